@@ -1,4 +1,4 @@
-"""Runs each page's examples in order, in an empty folder: `python` blocks, and `riskbound` lines in `sh` blocks."""
+"""Runs each page's `python` blocks, and the `riskbound` lines of its `sh` blocks, in an empty folder."""
 
 import re
 import shlex

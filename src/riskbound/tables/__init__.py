@@ -1,0 +1,5 @@
+"""Users' tables: reading them, writing them, and turning their columns into features."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

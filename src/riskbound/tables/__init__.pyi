@@ -1,0 +1,9 @@
+from .encoder import TableEncoder as TableEncoder
+from .leaks import likely_leaks as likely_leaks
+from .names import find_column as find_column
+from .names import find_label as find_label
+from .options import ReadOptions as ReadOptions
+from .reader import Table as Table
+from .reader import open_table as open_table
+from .reader import read_table as read_table
+from .writer import write_table as write_table

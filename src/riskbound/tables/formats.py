@@ -1,0 +1,140 @@
+"""Loading workbooks, Parquet, JSON Lines and LIBSVM files."""
+
+import io
+import json
+import zipfile
+from typing import Any
+
+import polars as pl
+
+from .layout import HEAD_ROWS, Cells, column_names, find_start, shape_table
+from .names import find_columns, listed, quoted
+from .options import ReadOptions, check_shape
+from .sources import check_size, unpacked_limit
+
+SPARSE_ROW = pl.List(pl.Struct({"index": pl.Int64, "value": pl.Float64}))
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+def read_workbook(data: bytes, options: ReadOptions) -> Cells:
+    import fastexcel
+
+    try:
+        if data.startswith(b"PK"):
+            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            check_size(sum(member.file_size for member in members), unpacked_limit(len(data)))
+        grid = _load_sheet(fastexcel.read_excel(data), options.sheet)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, UnicodeError):
+        raise ValueError(
+            "The file is not a workbook that can be read: it may be damaged, or protected by a password. "
+            "Save it again as xlsx or CSV."
+        ) from None
+    skipped = options.skip_rows or 0
+    head = [[(cell or "").strip() for cell in row] for row in grid.slice(skipped, HEAD_ROWS).rows()]
+    start = find_start(head, options)
+    rows = pl.int_range(1, grid.height + 1, eager=True)
+    return shape_table(grid[skipped + start :], rows[skipped + start :], head, start, options)
+
+
+def _load_sheet(workbook: Any, name: str | None) -> pl.DataFrame:
+    """Every cell of the sheet that holds the table, as text."""
+
+    def load(name: str, dtype: str) -> Any:
+        return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+
+    names = workbook.sheet_names if name is None else find_columns([name], workbook.sheet_names, "sheet")
+    sheets = [load(name, "string") for name in names]
+    sheets = [sheet for sheet in sheets if sheet.height and (name is not None or sheet.visible == "visible")]
+    tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets
+    if not tables:
+        return pl.DataFrame()
+    if len(tables) > 1:
+        choices = listed([sheet.name for sheet in tables])
+        raise ValueError(f"The workbook has tables on the sheets {choices}. Choose one with --sheet.")
+    # A number's text is rounded to nine decimals, so its digits come from a second reading.
+    texts, numbers = tables[0].to_polars(), load(tables[0].name, "float").to_polars()
+    return pl.DataFrame(
+        exact.cast(pl.String).zip_with((text.cast(pl.Float64, strict=False) != exact).fill_null(False), text)
+        for text, exact in zip(texts, numbers, strict=True)
+    )
+
+
+def read_parquet(data: bytes) -> Cells:
+    try:
+        scan = pl.scan_parquet(data)
+        check_shape(len(scan.collect_schema()), scan.select(pl.len()).collect().item())
+        frame = scan.collect()
+    except _POLARS_ERRORS:
+        raise ValueError("The file is not Parquet, or is damaged or cut short. Save it again.") from None
+    return _named(frame)
+
+
+def read_json_lines(text: str) -> Cells:
+    try:
+        frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+    except _POLARS_ERRORS:
+        frame = _json_by_record(text)
+    check_shape(frame.width)
+    return _named(frame)
+
+
+def _json_by_record(text: str) -> pl.DataFrame:
+    """Python's parser also takes one array of objects and NaN, and can name the line that is at fault."""
+    is_array = text.lstrip().startswith("[")
+    records = []
+    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+        try:
+            parsed = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError) as error:
+            number += getattr(error, "lineno", 1) - 1
+            raise ValueError(f"Line {number:,} is not valid JSON. Write one whole object a line.") from None
+        records += parsed if is_array else [parsed]
+        if not all(isinstance(record, dict) for record in (parsed if is_array else [parsed])):
+            raise ValueError(f"Line {number:,} is not a JSON object. Write one object for each row.")
+    records = [record for record in records if record]
+    names = dict.fromkeys(name for record in records for name in record)
+    check_shape(len(names), len(records))
+    columns = {name: [record.get(name) for record in records] for name in names}
+    return pl.DataFrame(
+        pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
+        for name, values in columns.items()
+    )
+
+
+def _named(frame: pl.DataFrame) -> Cells:
+    frame.columns = column_names(frame.columns)
+    return Cells(frame)
+
+
+def read_libsvm(text: str) -> Cells:
+    """The columns `label`, `features` (each row's entries, kept sparse) and, if the file has it, `qid`."""
+    lines = pl.DataFrame({"text": text.splitlines()}, {"text": pl.String}).with_row_index("line", 1)
+    fields = pl.col("text").str.replace("#.*", "").str.extract_all(r"\S+")
+    rows = lines.select("line", fields=fields).filter(pl.col("fields").list.len() > 0)
+    qid = pl.col("fields").list.get(1, null_on_oob=True).str.extract("^qid:(.+)")
+    rows = rows.with_columns(label=pl.col("fields").list.first(), qid=qid)
+    unlabelled = pl.col("label").str.contains(":", literal=True)
+    rows = rows.with_columns(
+        pl.col("fields").list.slice((~unlabelled).cast(pl.Int64) + pl.col("qid").is_not_null()),
+        label=pl.when(~unlabelled).then("label"),
+    )
+    pair = pl.col("fields").str.splitn(":", 2).struct
+    entries = (
+        rows.select("line", "fields")
+        .explode("fields", empty_as_null=False)
+        .with_columns(
+            index=pair[0].cast(pl.Int64, strict=False), value=pair[1].cast(pl.Float64, strict=False)
+        )
+    )
+    valid = ((pl.col("index") >= 0) & pl.col("value").is_finite()).fill_null(False)
+    faults = entries.filter(~valid | ~pl.struct("line", "index").is_first_distinct())
+    if faults.height:
+        raise ValueError(
+            f"Line {faults[0, 'line']:,} has {quoted(faults[0, 'fields'])}, where LIBSVM format needs "
+            "index:number, with each index once. Correct it, or name another format with --format."
+        )
+    features = entries.group_by("line").agg(features=pl.struct("index", "value"))
+    rows = rows.join(features, on="line", how="left", maintain_order="left")
+    rows = rows.with_columns(pl.col("features").fill_null(pl.lit([], SPARSE_ROW)))
+    names = ["label", "features"] + (["qid"] if rows["qid"].count() else [])
+    return Cells(rows.select(names), rows["line"])

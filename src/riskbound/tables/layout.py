@@ -1,0 +1,178 @@
+"""Finding the table in a grid of text cells: its header, its rows, and what only surrounds it."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import polars as pl
+
+from .labels import is_missing, unescape
+from .names import fold, listed, quoted
+from .options import ReadOptions
+
+HEAD_ROWS = 100
+_NUMERAL = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/\s-]*([eE][-+]?\d+)?[%)]?")
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?")
+_AVERAGE = re.compile(r"(average|mean|overall):?")
+
+Rows = list[list[str]]
+
+
+@dataclass
+class Cells:
+    """A table whose columns are named, but whose text has not been given types."""
+
+    frame: pl.DataFrame
+    positions: pl.Series | None = None  # The line, or the sheet's row, on which each row starts.
+    separator: str | None = None  # Only for delimited text.
+    notes: list[str] = field(default_factory=list)
+
+
+def find_start(head: Rows, options: ReadOptions) -> int:
+    """The index of the table's first row, below any titles."""
+    filled = [sum(map(bool, row)) for row in head]
+    candidates = [index for index, count in enumerate(filled) if count]
+    if not candidates:
+        raise ValueError("The table is empty: it has no rows.")
+    if options.skip_rows is not None:
+        return candidates[0]
+    if options.header is False:  # A row with gaps is data here, so only a line that is too short is a title.
+        return next(index for index in candidates if len(head[index]) > 1 or max(filled) == 1)
+    width = sorted(filled[index] for index in candidates)[len(candidates) * 3 // 4]
+    # A data frame's index has no name, so an empty first cell counts as filled.
+    candidates = [i for i in candidates if 2 * (filled[i] + (width == 2 and not head[i][0])) > width]
+    for index, following in pairwise(candidates):
+        set_apart = filled[index] < filled[following] or following > index + 1 or head[index][0][:1] == "#"
+        names_follow = not any(map(_NUMERAL.fullmatch, head[following]))
+        if not (
+            set_apart and any(_names_numbers(head[later:]) for later in candidates[1:10] if later > index)
+        ):
+            return index
+        if not (names_follow or head[following][0][:1] == "#" or filled[following] < width):
+            return index
+    return candidates[-1]
+
+
+def _numeric_columns(rows: Rows) -> list[int]:
+    """The columns in which most values below the first row are numerals."""
+    body, numeric = rows[1:21], []
+    for column in range(len(rows[0])):
+        values = [row[column] for row in body if column < len(row) and not is_missing(row[column], True)]
+        if 2 * sum(bool(_NUMERAL.fullmatch(value)) for value in values) > len(values):
+            numeric.append(column)
+    return numeric
+
+
+def _names_numbers(rows: Rows) -> bool:
+    """Whether the first row has words above all the columns of numerals, as a header has."""
+    above = [rows[0][column] for column in _numeric_columns(rows) if column or rows[0][column]]
+    return bool(above) and not any(is_missing(cell, True) or _NUMERAL.fullmatch(cell) for cell in above)
+
+
+def check_header(rows: Rows) -> None:
+    """Refuse a first row that looks like data, since taking it for names would lose it."""
+    first = rows[0]
+    above = [first[column] for column in _numeric_columns(rows)] if len(rows) > 1 else []
+    if above:
+        numerals = [cell for cell in above if not is_missing(cell, True)]
+        counting = len(numerals) > 2 and all(
+            a.isdecimal() and b.isdecimal() and len(a + b) < 12 and int(b) == int(a) + 1
+            for a, b in pairwise(numerals)
+        )
+        is_data = bool(numerals) and all(map(_NUMERAL.fullmatch, numerals)) and not counting
+    else:
+        others = [row for row in rows[1:] if row != first]
+        is_data = any(a == b != "" for row in others for a, b in zip(first, row, strict=False)) or (
+            len(others) < len(rows) - 2
+        )
+    if is_data:
+        raise ValueError(
+            f"The first row ({listed(first)}) looks like data, not like column names. "
+            "Pass --no-header if it is data, or --header if these are the names."
+        )
+
+
+def shape_table(
+    grid: pl.DataFrame, positions: pl.Series, head: Rows, start: int, options: ReadOptions
+) -> Cells:
+    """Name the columns of a grid that begins at `head[start]`, and keep its rows of data."""
+    notes = []
+    titles = [" ".join(filter(None, row)) for row in head[:start] if any(row)]
+    if titles:
+        notes.append(f"Skipped the text above the table: {listed(titles)}.")
+    names = [""] * grid.width
+    keep = ~_empty_rows(grid)
+    if options.header is not False:
+        if options.header is None:
+            check_header(head[start:])
+        names = [name or "" for name in grid.row(0)]
+        keep[0] = False
+        repeats = [] if options.header or grid.width == 1 else _header_repeats(grid)
+        if repeats:
+            keep[repeats] = False
+            notes.append(f"Skipped {len(repeats):,} row(s) that repeat the header.")
+    first = int(options.header is not False)
+    if keep[first:].all():
+        grid, positions = grid[first:], positions[first:]
+    else:
+        grid, positions = grid.filter(keep), positions.filter(keep)
+    used = [i for i, name in enumerate(names) if name.strip() or not _is_blank(grid.to_series(i)).all()]
+    frame = grid[:, used] if len(used) < grid.width else grid
+    frame.columns = column_names([names[index] for index in used])
+    if options.skip_footer is None:
+        _check_footer(frame)
+    height = max(0, frame.height - (options.skip_footer or 0))
+    return Cells(frame.head(height), positions.head(height), notes=notes)
+
+
+def column_names(written: list[str]) -> list[str]:
+    """Tidy, distinct names. All copies of a repeated name are numbered, so that none is picked by chance."""
+    names = [
+        unescape(" ".join(unicodedata.normalize("NFC", name).split())) or f"column_{number}"
+        for number, name in enumerate(written, 1)
+    ]
+    counts, copies = Counter(names), Counter[str]()
+    for index, name in enumerate(names):
+        while counts[name] > 1 and names[index] in counts:
+            copies[name] += 1
+            names[index] = f"{name} ({copies[name]})"
+    return names
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def _empty_rows(grid: pl.DataFrame) -> pl.Series:
+    empty = _is_blank(grid.to_series(0))
+    rows = empty.arg_true()
+    for cells in grid.get_columns()[1:]:
+        if rows.is_empty():
+            break
+        rows = rows.filter(_is_blank(cells.gather(rows)))
+    return pl.repeat(False, grid.height, eager=True).scatter(rows, True)
+
+
+def _header_repeats(grid: pl.DataFrame) -> list[int]:
+    """Rows equal to the header, as joining files end to end leaves."""
+    rows = grid.to_series(0).eq_missing(grid[0, 0]).arg_true()[1:]
+    for cells in grid.get_columns()[1:]:
+        if rows.is_empty():
+            break
+        rows = rows.filter(cells.gather(rows).eq_missing(cells[0]))
+    return rows.to_list()
+
+
+def _check_footer(frame: pl.DataFrame) -> None:
+    if frame.height < 3 or frame.width < 2:
+        return
+    last = [(name, cell) for name, cell in frame.row(-1, named=True).items() if cell and cell.strip()]
+    name, cell = last[0]
+    summarises = _TOTAL.fullmatch(fold(cell)) or (_AVERAGE.fullmatch(fold(cell)) and frame.height > 20)
+    if summarises and (frame[name] == cell).sum() == 1:
+        raise ValueError(
+            f"The last row, which starts with {quoted(cell)}, looks like a summary of the others. "
+            "Pass --skip-footer 1 to leave it out, or --skip-footer 0 if it is data."
+        )

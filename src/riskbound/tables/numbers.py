@@ -1,0 +1,68 @@
+"""Numbers as people write them: with either decimal mark, grouped digits, currencies and units."""
+
+import polars as pl
+
+# With each decimal mark, the characters that may group digits.
+_GROUPING = {".": "[, '’]", ",": "[. '’]"}
+_CURRENCY = "[$€£¥₹]"
+_UNIT = r"(\s?%|\s[\p{L}°][\p{L}/]{0,9})$"
+_EITHER_MARK = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})?$|^0$"
+NUMBER_LIKE = rf"^[-+−(]*{_CURRENCY}?\s?[-−]?[.,]?\d|^(?i:[-+]?inf(inity)?)$"
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series:
+    """Numbers as a program writes them, and null for anything else. Integers keep every digit."""
+    if cells.head(64).cast(pl.Int64, strict=False).null_count() == cells.head(64).null_count():
+        integers = cells.cast(pl.Int64, strict=False)
+        if integers.null_count() == cells.null_count():
+            return integers
+    return cells.cast(pl.Float64, strict=False)
+
+
+def undress(cells: pl.Series, units: bool) -> tuple[pl.Series, str | None]:
+    """The cells with an ordinary minus sign, and without the currency or unit that they all share."""
+    cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    shared = None
+    for pattern in (f"({_CURRENCY})", _UNIT) if units else (f"({_CURRENCY})",):
+        found = cells.str.extract(pattern).str.strip_chars().drop_nulls().unique()
+        if found.len() == 1 and (pattern != _UNIT or cells.str.contains(pattern).all()):
+            cells, shared = cells.str.replace(rf"\s?{pattern}\s?", ""), found[0]
+    return cells.str.replace(r"^\((\d[^()]*)\)$|^(\d[\d., ]*)-$", "-${1}${2}"), shared
+
+
+def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Numbers with this decimal mark and perhaps grouped digits, and null for anything else."""
+    group = _GROUPING[decimal]
+    whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+" + (r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else "")
+    valid = cells.str.contains(rf"^[-+]?(({whole})([{decimal}]\d*)?([eE][-+]?\d+)?|(?i:inf(inity)?))$")
+    digits = cells.str.replace_all(group, "").str.replace(",", ".", literal=True)
+    return plain_numbers(digits.set(~valid.fill_null(False), None))
+
+
+def either_mark_fits(cells: pl.Series) -> bool:
+    """Whether a point or comma in these cells, as in 1.234, could mark decimals or thousands."""
+    return all(part.str.contains(_EITHER_MARK).all() for part in (cells.head(64), cells))
+
+
+def evident_decimal(cells: pl.Series) -> str | None:
+    """The decimal mark, if these cells show one of the two and never the other."""
+    cells = cells.str.strip_chars()
+    point, comma = (written_numbers(cells, mark).is_not_null() for mark in ".,")
+    shown = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
+    return shown[0] if len(shown) == 1 else None
+
+
+def are_codes(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether reading these digits as numbers would lose some: leading zeros, or very long keys."""
+    if values.dtype.is_float() and values.abs().max() >= 2**53 and cells.str.contains(r"^\d+$").all():  # type: ignore[operator]
+        return True
+    return cells.str.contains("^0[0-9]").any()
+
+
+def narrowest(values: pl.Series) -> pl.Series:
+    """Whole numbers as integers, so that 1.0 and 1 are the same label."""
+    if values.dtype.is_float() and all(
+        ((part == part.floor()) & (part.abs() < 2**53)).all() for part in (values.head(64), values)
+    ):
+        return values.cast(pl.Int64)
+    return values

@@ -1,0 +1,2 @@
+from .bounds import bound as bound
+from .certificate import Certificate as Certificate

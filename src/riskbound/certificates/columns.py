@@ -1,0 +1,126 @@
+"""Users' columns as arrays: numbers, labels and identifiers, with a clear refusal of what is missing."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..inequalities.tools import Floats
+
+
+def as_column(values: Any, name: str) -> NDArray:
+    """A non-empty one-dimensional array, from a list, an array, a series or a table of one column."""
+    column = np.asarray(values)
+    if column.dtype.kind == "U" and isinstance(values, list | tuple):
+        column = np.array(values, dtype=object)  # NumPy would turn numbers and NaN among text into text
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1:
+        raise ValueError(f"{name} must hold one value for each row, but has shape {column.shape}.")
+    if len(column) == 0:
+        raise ValueError(f"{name} is empty. A certificate needs at least one row.")
+    if np.ma.is_masked(values):
+        refuse_rows(np.ma.getmaskarray(values).ravel(), f"{name} is masked", FILL_IN)
+    return column
+
+
+FILL_IN = "Fill these in; leaving out the rows on which a model fails would flatter it."
+
+
+def refuse_rows(bad: NDArray[np.bool_], problem: str, remedy: str) -> None:
+    """Raise if any row is bad, saying how many and where the first is."""
+    if bad.any():
+        rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
+        raise ValueError(
+            f"{problem} in {len(rows):,} of {len(bad):,} rows, first in row {rows[0] + 1:,} "
+            f"(counting from 1). {remedy}"
+        )
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """Finite floats, in any shape."""
+    if np.iscomplexobj(values):
+        raise ValueError(f"{name} must hold real numbers, not complex ones.")
+    try:
+        numbers = np.atleast_1d(np.asarray(values, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold a number in every row: {error}.") from None
+    refuse_rows(~np.isfinite(numbers), f"{name} is missing (NaN) or infinite", FILL_IN)
+    return numbers
+
+
+def check_lengths(**columns: Any) -> None:
+    """Refuse columns of unequal length. Those that are None are skipped."""
+    lengths = {name: len(column) for name, column in columns.items() if column is not None}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise ValueError(f"The lengths differ: {found}. Give one value of each for every row.")
+
+
+def check_range(ends: Any, name: str) -> tuple[float, float]:
+    """A declared range, as two finite floats in ascending order."""
+    try:
+        low, high = map(float, ends)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be two numbers, (low, high); got {ends!r}.") from None
+    if not (low < high and np.isfinite(high - low)):
+        raise ValueError(
+            f"{name} must be finite, with low below high; got ({low:g}, {high:g}). "
+            "An unbounded loss has no guaranteed bound: cap it, and certify the capped loss."
+        )
+    return low, high
+
+
+def check_within(values: Floats, ends: tuple[float, float], name: str) -> None:
+    """Refuse values outside a declared range."""
+    least, most = values.min(), values.max()
+    if least < ends[0] or most > ends[1]:
+        refuse_rows(
+            (values < ends[0]) | (values > ends[1]),
+            f"{name} is outside the range [{ends[0]:g}, {ends[1]:g}]",
+            f"The values run from {least} to {most}. Correct them, or declare a range that covers every "
+            "value that could occur.",
+        )
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA answers a comparison with NA.
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def encode(values: Any, name: str, missing_remedy: str | None = FILL_IN) -> tuple[list, NDArray[np.intp]]:
+    """The distinct labels in sorted order, and each row's place among them.
+
+    Missing values are refused with ``missing_remedy``; if that is None, they become a last label, None.
+    """
+    column = as_column(values, name)
+    if column.dtype.kind in "OUT":
+        places: dict[Any, int] = {}
+        codes = np.array([places.setdefault(label, len(places)) for label in column.tolist()])
+        found = list(places)
+    else:
+        distinct, codes = np.unique(column, return_inverse=True)
+        found = distinct.tolist()
+    found = [None if _is_missing(x) else x.item() if isinstance(x, np.generic) else x for x in found]
+    labels = sort_labels(set(found))
+    codes = positions(found, labels)[codes]
+    if labels[-1] is None and missing_remedy is not None:
+        refuse_rows(codes == len(labels) - 1, f"{name} is missing", missing_remedy)
+    return labels, codes
+
+
+def sort_labels(labels: set) -> list:
+    """Labels in their natural order, or by their text if they have none, with None last."""
+    present = labels - {None}
+    try:
+        ordered = sorted(present)
+    except TypeError:
+        ordered = sorted(present, key=repr)
+    return ordered + [None] * (None in labels)
+
+
+def positions(labels: list, among: list) -> NDArray[np.intp]:
+    """The place of each label in another list, or −1."""
+    places = {label: place for place, label in enumerate(among)}
+    return np.array([places.get(label, -1) for label in labels], dtype=np.intp)

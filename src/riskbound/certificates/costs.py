@@ -1,12 +1,14 @@
 """Costs of decisions: ``costs[i, k]`` is the cost of predicting class k when the truth is class i."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..inequalities.tools import Floats
 from .columns import as_numbers, positions
+from .spelling import find_label
 from .wording import listing, quote_exactly
 
 
@@ -48,6 +50,27 @@ def cost_matrix(costs: Any, classes: Any, *, ignore_unknown: bool = False) -> Fl
                 "Spell each label as the data do."
             )
     return matrix
+
+
+def parse_costs(entries: Iterable[str], classes: Any) -> dict[tuple, float]:
+    """Read entries typed as ``TRUTH:PREDICTION=COST``. Labels may themselves contain ``:`` and ``=``."""
+    labels, costs = _plain(classes), {}
+    for entry in entries:
+        pair, _, amount = entry.rpartition("=")
+        splits = [(pair[: colon.start()], pair[colon.end() :]) for colon in re.finditer(":", pair)]
+        if not splits:
+            raise ValueError(f"Write a cost as TRUTH:PREDICTION=COST, such as bad:good=5; got {entry!r}.")
+        readings = {tuple(find_label(text, labels) for text in split) for split in splits}
+        known = [reading for reading in readings if None not in reading]
+        if len(known) != 1:
+            raise ValueError(
+                f"The cost {entry!r} must name exactly one pair of classes, as TRUTH:PREDICTION=COST. "
+                f"The classes are {listing(labels)}."
+            )
+        if known[0] in costs:
+            raise ValueError(f"The cost of {pair!r} is given twice. Give it once.")
+        costs[known[0]] = as_numbers([amount], f"The cost in {entry!r}").item()
+    return costs
 
 
 def describe_costs(costs: Any, classes: Any) -> list[str]:

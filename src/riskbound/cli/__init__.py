@@ -53,7 +53,7 @@ def _application() -> App:
     app = App(
         name="riskbound",
         help="Train models, and certify how wrong any model can be.",
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(negative_iterable=()),
         result_action="return_value",
         print_error=False,
         exit_on_error=False,

@@ -1,28 +1,26 @@
 """Options that several commands share. Annotate a command's parameter with one of these types."""
 
-from __future__ import annotations
-
-from dataclasses import asdict, dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
-if TYPE_CHECKING:
-    import polars as pl
+from riskbound.tables.options import ReadOptions
 
 DEFAULT_CONFIDENCE = 0.95
 DEFAULT_SEED = 0
+DEFAULT_READING = ReadOptions()
 
 Table = Annotated[
     Path,
     Parameter(
-        help="CSV or TSV (gzipped or not), xlsx, Parquet or JSON Lines; - reads standard input.",
+        help="CSV or TSV (gzipped or not), xlsx, Parquet, JSON Lines or LIBSVM; - reads standard input.",
         allow_leading_hyphen=True,
     ),
 ]
-Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.", show_default=False)]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Json = Annotated[Flag, Parameter(help="Print one JSON object and nothing else.")]
 Confidence = Annotated[float, Parameter(help="The probability with which the claim holds.")]
 Seed = Annotated[int, Parameter(help="Fixes every random choice. Trying several voids the certificate.")]
 Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML report to this file.")]
@@ -35,41 +33,7 @@ Costs = Annotated[
         allow_leading_hyphen=True,
     ),
 ]
-
-
-@Parameter(name="*", group="Reading the table")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read a table, where the file itself does not settle it.
-
-    Parameters
-    ----------
-    separator
-        The character between fields.
-    decimal
-        The decimal mark, a point or a comma.
-    encoding
-        The text encoding, such as latin-1.
-    sheet
-        The worksheet of an xlsx file.
-    header
-        The first row is data: columns are named column_1, column_2 and so on.
-    """
-
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    header: Annotated[bool, Parameter(name="--no-header", show_default=False)] = True
-
-    def read(self, path: Path) -> pl.DataFrame:
-        """Read the table at ``path``."""
-        from riskbound.tables import read_table
-
-        return read_table(path, **asdict(self))
-
-
-DEFAULT_READING = Reading()
+Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading the table", show_default=False)]
 
 
 def delta_of(confidence: float) -> float:

@@ -2,6 +2,7 @@
 
 import heapq
 
+from .columns import MOSTLY_DISTINCT
 from .features import Category, Date, Number, Sparse, Spec, Words
 from .names import fold, is_counter_name, is_key_name
 from .summaries import Summary
@@ -27,7 +28,7 @@ def choose_specs(summaries: list[Summary]) -> tuple[list[Spec], dict[str, str]]:
 
 
 def _is_identifier(summary: Summary, alone: bool) -> bool:
-    if summary.distinct is None or summary.distinct <= 0.9 * summary.present:
+    if summary.distinct is None or summary.distinct <= MOSTLY_DISTINCT * summary.present:
         return False
     if summary.holds == "labels":
         return summary.present >= _FEWEST_KEYS or is_key_name(summary.name)

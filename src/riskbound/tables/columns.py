@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from . import dates, numbers
-from .formats import SPARSE_ROW
+from .formats import is_sparse
 from .labels import MISSING, MISSING_UNLESS_LABEL, count_values, usual_spellings
 from .names import listed, number_key, quoted
 from .options import ColumnType, ReadOptions
 
 _SAMPLE = 256
 _NOTHING = sorted(MISSING | MISSING_UNLESS_LABEL)
-_MOSTLY_DISTINCT = 0.9
+MOSTLY_DISTINCT = 0.9
 
 
 @dataclass
@@ -30,18 +31,18 @@ class ColumnParser:
     def parse(self, cells: pl.Series, wanted: ColumnType | None = None) -> pl.Series:
         """The column with its type, which is worked out unless one is `wanted`."""
         cells = self._without_declared_missing(simple_dtype(cells))
-        if wanted == "text" and cells.dtype != SPARSE_ROW:
+        if wanted == "text" and not is_sparse(cells):
             return self.labels(as_text(cells)) if cells.dtype == pl.String else cells
         if cells.dtype == pl.String or (wanted and cells.dtype == pl.Categorical):
             cells = cells.cast(pl.String)
             values = self.values(cells, wanted)
             cells = self.labels(cells) if values is None else values
-        if wanted and cells.dtype != SPARSE_ROW:
+        if wanted and not is_sparse(cells):
             cells = self._as_wanted(cells, wanted)
-        if cells.dtype.is_float() and cells.is_infinite().any():
+        if cells.dtype.is_float() and (infinite := np.isinf(cells.to_numpy())).any():
             raise ValueError(
-                f"Column {quoted(cells.name)} has an infinite value in "
-                f"{self.where(cells.is_infinite().arg_true()[0])}. Replace it with a number, or leave it empty."
+                f"Column {quoted(cells.name)} has an infinite value in {self.where(int(infinite.argmax()))}. "
+                "Replace it with a number, or leave it empty."
             )
         return cells
 
@@ -49,14 +50,14 @@ class ColumnParser:
         """Text, with one spelling for each label."""
         if mostly_distinct(cells):  # Keys and sentences, whose letter case is their own.
             return _blank_out(cells.str.strip_chars(), sorted(MISSING))
-        usual = usual_spellings(count_values(cells), cells.name, self.options.letter_case)
-        changed = {text: label for text, label in usual.items() if text != label}
+        counts = count_values(cells)
+        changed = usual_spellings(counts, cells.name, self.options.letter_case)
         merged = sorted(
             f"{text.strip()} as {label}" for text, label in changed.items() if label and text.strip() != label
         )
         if merged:
             self.notes.append(f"In column {quoted(cells.name)}, read {listed(merged)}.")
-        if "NA" in usual.values():
+        if "NA" in counts and changed.get("NA", "NA"):
             self.notes.append(
                 f"In column {quoted(cells.name)}, 'NA' is a label. Pass --missing NA if it means missing."
             )
@@ -93,10 +94,10 @@ class ColumnParser:
         if values.null_count() > cells.null_count() or (wanted is None and numbers.are_codes(cells, values)):
             return None
         if values.dtype.is_integer():
-            return values
+            return values.rechunk()
         if not self.typed_source and numbers.either_mark_fits(cells):
             return None
-        return numbers.narrowest(values.fill_nan(None))
+        return numbers.narrowest(numbers.without_nan(values.rechunk()))
 
     def _numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series:
         plain = numbers.plain_numbers(cells)
@@ -122,7 +123,8 @@ class ColumnParser:
         if decimal is None:
             raise ValueError(
                 f"Column {quoted(cells.name)} has {quoted(example)} in {self.where(differ[0])}, where "
-                f"'{mark}' could mark decimals or thousands. Pass --decimal . or --decimal , to name the decimal mark."
+                f"'{mark}' could mark decimals or thousands. "
+                "Pass --decimal . or --decimal , to name the decimal mark."
             )
         values = point if decimal == "." else comma
         if decimal != mark:
@@ -181,7 +183,7 @@ class ColumnParser:
         return values.cast(pl.Int64) if values.dtype == pl.Boolean else values
 
     def _without_declared_missing(self, cells: pl.Series) -> pl.Series:
-        if not self.options.missing or cells.dtype == SPARSE_ROW:
+        if not self.options.missing or is_sparse(cells):
             return cells
         declared = [text.strip().lower() for text in self.options.missing]
         amounts = [float(key) for key in map(number_key, declared) if isinstance(key, int | float)]
@@ -196,13 +198,13 @@ _EMPTY: dict[str, pl.DataType] = {"number": pl.Float64(), "date": pl.Datetime("u
 def simple_dtype(values: pl.Series) -> pl.Series:
     """The column in one of the few dtypes that the rest of the package handles."""
     dtype = values.dtype
-    if dtype in (pl.String, pl.Int64, pl.Boolean, pl.Date, pl.Categorical) or dtype == SPARSE_ROW:
+    if isinstance(dtype, pl.String | pl.Int64 | pl.Boolean | pl.Date | pl.Categorical) or is_sparse(values):
         return values
     if dtype.is_integer():
         exact = values.cast(pl.Int64, strict=False)
         return exact if exact.null_count() == values.null_count() else values.cast(pl.String)
     if dtype.is_numeric():
-        return values.cast(pl.Float64).fill_nan(None)
+        return numbers.without_nan(values if dtype == pl.Float64 else values.cast(pl.Float64))
     if dtype == pl.Datetime:
         return dates.plain_moments(values)
     if dtype == pl.Duration:
@@ -223,11 +225,16 @@ def as_text(values: pl.Series) -> pl.Series:
     return numbers.narrowest(values).cast(pl.String)
 
 
+def is_digit_text(cells: pl.Series) -> bool:
+    """Whether a column is digits stored as text, which in a typed table means that they are codes."""
+    return cells.dtype == pl.String and all(part.str.contains(r"^\d+$").all() for part in (cells[:64], cells))
+
+
 def mostly_distinct(cells: pl.Series) -> bool:
     """Whether hardly any value repeats, as in a column of keys or sentences."""
     if cells.count() < 50 or sample_of(cells).n_unique() < 0.5 * min(_SAMPLE, cells.count()):
         return False
-    return cells.n_unique() > _MOSTLY_DISTINCT * cells.count()
+    return cells.hash().n_unique() > MOSTLY_DISTINCT * cells.count()
 
 
 def sample_of(cells: pl.Series) -> pl.Series:
@@ -236,7 +243,7 @@ def sample_of(cells: pl.Series) -> pl.Series:
 
 
 def _share(cells: pl.Series, pattern: str) -> float:
-    return cells.str.contains(pattern).sum() / cells.len()
+    return int(cells.str.contains(pattern).sum()) / cells.len()
 
 
 def _may_be_values(sample: pl.Series) -> bool:

@@ -18,6 +18,8 @@ _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 2**21
 _SNIFFED_CHARACTERS = 2**14
 _BATCH_ROWS = 50_000
+FORMULA = r"'*(?:\s*[=+@-]|[\t\r])"  # How a cell starts if the writer protects it with an apostrophe.
+_ONE_NUMBER = re.compile(r"\s*[-+]?\d+(,\d+)?\s*")
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', re.IGNORECASE)
 
 
@@ -68,6 +70,8 @@ def read_delimited(text: str, options: ReadOptions) -> Cells:
     grid, lines = _split_regular(text, dialect, len(first), first_line) or _split_by_record(
         text, dialect, len(first), first_line, options.skip_footer or 0
     )
+    if "'" in text and re.search(f"'{FORMULA}", text):
+        grid = grid.select(pl.all().str.replace(f"^'({FORMULA})", "${1}"))
     return replace(shape_table(grid, lines, head, start, options), separator=separator)
 
 
@@ -84,6 +88,10 @@ def _opening(text: str, size: int = _HEAD_CHARACTERS) -> str:
 
 def _detect_separator(text: str) -> str:
     lines = [line for line in _opening(text).split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
+    if not lines:
+        return ","
+    if not any(mark in lines[0] for mark in _SEPARATORS) and all(map(_ONE_NUMBER.fullmatch, lines[1:])):
+        return "\t"  # One column, whose commas are decimal marks.
     everywhere = [mark for mark in _SEPARATORS if all(mark in line for line in lines)]
     present = everywhere or [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
     if len(present) < 2:
@@ -96,7 +104,6 @@ def _detect_separator(text: str) -> str:
     if dialect is None:
         choices = " or ".join(repr(mark) for mark in present)
         raise ValueError(f"The fields could be separated by {choices}. Say which with --separator.")
-    # With no separator at all there is one column, whose numbers may hold commas.
     return dialect.delimiter or "\t"
 
 
@@ -154,7 +161,8 @@ def _split_by_record(
 ) -> tuple[pl.DataFrame, pl.Series]:
     schema = {str(index): pl.String for index in range(width)}
     records = (item for item in dialect.records(text, first_line) if "".join(item[1]).strip())
-    parts, lines, ragged = [], [], None
+    lines: list[int] = []
+    parts, ragged = [], None
     while batch := list(islice(records, _BATCH_ROWS)):
         for line, record in batch:
             if ragged is None and (len(record) < width or "".join(record[width:]).strip()):

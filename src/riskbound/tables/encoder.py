@@ -1,6 +1,5 @@
 """Any data frame in, a matrix of features out."""
 
-from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any, Literal, Self
 
@@ -14,10 +13,10 @@ from .choices import choose_specs
 from .columns import ColumnParser
 from .features import SPECS, Entries, Slot, Sparse, Spec, Words
 from .frames import Frame
+from .matrices import assemble
 from .names import find_columns, quoted
 from .summaries import Summary, summarise
-
-_BLOCK_CELLS = 2**16
+from .threads import map_in_threads
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -62,7 +61,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         frame = Frame(X)
         if not frame.rows or not frame.names:
             raise ValueError("The table is empty: it needs at least one row and one column of features.")
-        return self.fit_summaries([summarise(frame.column(name)) for name in frame.names])
+        return self.fit_summaries(map_in_threads(summarise, map(frame.column, frame.names), frame.rows))
 
     def fit_summaries(self, summaries: list[Summary]) -> Self:
         """Like `fit`, from a summary of each column of the training rows."""
@@ -96,23 +95,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """The features of each row, as float64."""
         check_is_fitted(self)
         frame = Frame(X, self.feature_names_in_)
-        slots, entries = [], []
-        for start, encoded in zip(self._starts, self._encode(frame), strict=True):
-            if isinstance(encoded, Entries):
-                entries.append((start, encoded))
-            else:
-                slots += [(start, slot) for slot in encoded]
-        shape = frame.rows, len(self.feature_kinds_)
-        if not self.sparse_output_ and not entries:
-            return _dense(slots, shape)
-        matrix = _sparse(slots, entries, shape)
-        return matrix if self.sparse_output_ else matrix.toarray()
-
-    def _encode(self, frame: Frame) -> Iterator[list[Slot] | Entries]:
         parser = ColumnParser()
-        for spec, name in zip(self._specs, find_columns(list(self.column_types_), frame.names), strict=True):
-            column = frame.column(name)
-            yield spec.encode(column if spec.reads == "text" else parser.parse(column, spec.reads))
+
+        def encode(pair: tuple[Spec, str]) -> list[Slot] | Entries:
+            spec, column = pair[0], frame.column(pair[1])
+            return spec.encode(column if spec.reads == "text" else parser.parse(column, spec.reads))
+
+        names = find_columns(list(self.column_types_), frame.names)
+        parts = map_in_threads(encode, zip(self._specs, names, strict=True), frame.rows)
+        return assemble(parts, self._starts, (frame.rows, len(self.feature_kinds_)), self.sparse_output_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A readable name for each feature."""
@@ -146,37 +137,3 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
-
-
-def _dense(slots: list[tuple[int, Slot]], shape: tuple[int, int]) -> np.ndarray:
-    matrix = np.zeros(shape)
-    # Filling a few rows at a time keeps the writes, which go down columns, in the cache.
-    step = max(1024, _BLOCK_CELLS // shape[1])
-    for first in range(0, shape[0], step):
-        block, rows = matrix[first : first + step], slice(first, first + step)
-        row_starts = np.arange(0, block.size, shape[1])
-        for start, (offsets, values) in slots:
-            if isinstance(offsets, int):
-                block[:, start + offsets] = values[rows]  # type: ignore[index]
-            else:
-                part = offsets[rows]
-                block.ravel()[(row_starts + part)[part >= 0] + start] = values
-    return matrix
-
-
-def _sparse(
-    slots: list[tuple[int, Slot]], entries: list[tuple[int, Entries]], shape: tuple[int, int]
-) -> sparse.csr_array:
-    index_type = np.int32 if max(shape[0] * len(slots), *shape) < 2**31 else np.int64
-    indices = np.empty((len(slots), shape[0]), index_type)
-    data = np.empty(indices.shape)
-    for place, (start, (offsets, values)) in enumerate(slots):
-        indices[place] = start + np.maximum(offsets, 0)
-        data[place] = values * (offsets >= 0)
-    row_starts = np.arange(shape[0] + 1, dtype=index_type) * len(slots)
-    matrix = sparse.csr_array((data.T.ravel(), indices.T.ravel(), row_starts), shape)
-    matrix.eliminate_zeros()
-    for start, (rows, offsets, values) in entries:
-        places = rows.astype(index_type), start + offsets.astype(index_type)
-        matrix = matrix + sparse.csr_array((values, places), shape)
-    return matrix

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from .columns import as_text
-from .formats import SPARSE_ROW
-from .labels import is_missing, unescape
+from .formats import is_sparse
+from .labels import is_missing
 from .names import fold, number_key, quoted
 from .options import ColumnType
 
@@ -25,11 +25,9 @@ _WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[\p{{Sc}}\p{{So}}]"
 _FEW_ROWS = 200
 
 
-class Slot(NamedTuple):
-    """At most one entry for each row: its offset among a column's features (-1 for none), and its value."""
-
-    offsets: np.ndarray | int
-    values: np.ndarray | float = 1.0
+# At most one entry for each row. Floats are the values of a column's first feature. Integers say which of its
+# features is one, with -1 for none.
+Slot = np.ndarray
 
 
 class Entries(NamedTuple):
@@ -58,8 +56,8 @@ class Number:
 
     def _fill(self, values: np.ndarray) -> list[Slot]:
         missing = np.isnan(values)
-        slots = [Slot(0, np.where(missing, self.fill, values) if missing.any() else values)]
-        return [*slots, Slot(np.where(missing, 1, -1))] if self.flag_missing else slots
+        filled = np.where(missing, self.fill, values) if missing.any() else values
+        return [filled, np.where(missing, np.int32(1), np.int32(-1))] if self.flag_missing else [filled]
 
 
 @dataclass(frozen=True)
@@ -81,9 +79,9 @@ class Date(Number):
         start = len(slots)
         for part, read in CALENDAR.items():
             if seen := self.calendar.get(part):
-                offsets = np.full(25, -1)  # The last place stands for a missing date.
+                offsets = np.full(25, -1, np.int32)  # The last place stands for a missing date.
                 offsets[seen] = start + np.arange(len(seen))
-                slots.append(Slot(offsets[read(moments).fill_null(24).to_numpy()]))
+                slots.append(offsets[read(moments).fill_null(24).to_numpy()])
                 start += len(seen)
         return slots
 
@@ -104,43 +102,42 @@ class Category:
         return [(f"{self.column} {name}", "indicator") for name in names]
 
     def encode(self, column: pl.Series) -> list[Slot]:
-        # A few codes, alone in a new table, may have been taken for numbers.
-        find = self._find_number if column.dtype.is_numeric() else self._find
         texts = column if column.dtype == pl.String else as_text(column)
         if texts.len() <= _FEW_ROWS:
-            return [Slot(np.array([find(text) for text in texts.to_list()], dtype=np.int64))]
-        distinct = texts.drop_nulls().unique()
-        offsets = np.array([*map(find, distinct.to_list()), find(None)])
-        places = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(distinct.len())
-        return [Slot(offsets[places.to_numpy()])]
+            return [np.array([self._find(text) for text in texts.to_list()], np.int32)]
+        places = texts.cast(pl.Enum(self.levels), strict=False).to_physical().cast(pl.Int32)
+        offsets = places.fill_null(self._find(None)).to_numpy(writable=True)
+        others = (places.is_null() & texts.is_not_null()).arg_true()
+        if others.len():
+            texts = texts.gather(others)
+            distinct = texts.unique()
+            found = np.array([self._find(text) for text in distinct.to_list()], np.int32)
+            offsets[others.to_numpy()] = found[texts.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+        return [offsets]
 
     def _find(self, text: str | None) -> int:
         if text is not None:
             if (offset := self._exact.get(text)) is not None:
                 return offset
-            tidy = unescape(text.strip())
-            if (offset := self._exact.get(tidy, self._folded.get(fold(tidy)))) is not None:
+            tidy = text.strip()
+            if (offset := self._exact.get(tidy, self._respelled.get(number_key(fold(tidy))))) is not None:
                 return offset
             if not is_missing(text, among_values=True):
                 return len(self.levels) if self.flag_other else -1
         return len(self.levels) + self.flag_other if self.flag_missing else -1
-
-    def _find_number(self, text: str | None) -> int:
-        return self._find(
-            text if text is None or text in self._exact else self._numeric.get(number_key(text), text)
-        )
 
     @cached_property
     def _exact(self) -> dict[str, int]:
         return {level: offset for offset, level in enumerate(self.levels)}
 
     @cached_property
-    def _folded(self) -> dict[str, int]:
-        return {fold(level): offset for offset, level in enumerate(self.levels)}
-
-    @cached_property
-    def _numeric(self) -> dict[object, str]:
-        return {number_key(level): level for level in self.levels}
+    def _respelled(self) -> dict[object, int | None]:
+        """Levels in another letter case, and codes that were taken for numbers, if only one level fits."""
+        offsets: dict[object, int | None] = {}
+        for offset, level in enumerate(self.levels):
+            key = number_key(fold(level))
+            offsets[key] = None if key in offsets else offset
+        return offsets
 
 
 @dataclass(frozen=True)
@@ -178,7 +175,7 @@ class Sparse:
         return [(f"feature {index}", self.kind) for index in self.indices]
 
     def encode(self, column: pl.Series) -> Entries:
-        if column.dtype != SPARSE_ROW:
+        if not is_sparse(column):
             raise ValueError(f"Column {quoted(self.column)} must come from a LIBSVM file, as in training.")
         rows = np.repeat(np.arange(column.len()), column.list.len().fill_null(0).to_numpy())
         entries = column.explode(empty_as_null=False, keep_nulls=False).struct.unnest()

@@ -12,8 +12,13 @@ from .names import find_columns, listed, quoted
 from .options import ReadOptions, check_shape
 from .sources import check_size, unpacked_limit
 
-SPARSE_ROW = pl.List(pl.Struct({"index": pl.Int64, "value": pl.Float64}))
+_SPARSE_ROW = pl.List(pl.Struct({"index": pl.Int64, "value": pl.Float64}))
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+def is_sparse(column: pl.Series) -> bool:
+    """Whether a column holds the features of a LIBSVM file."""
+    return isinstance(column.dtype, pl.List) and column.dtype == _SPARSE_ROW
 
 
 def read_workbook(data: bytes, options: ReadOptions) -> Cells:
@@ -81,7 +86,7 @@ def read_json_lines(text: str) -> Cells:
 def _json_by_record(text: str) -> pl.DataFrame:
     """Python's parser also takes one array of objects and NaN, and can name the line that is at fault."""
     is_array = text.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, line in enumerate([text] if is_array else text.split("\n"), 1):
         try:
             parsed = json.loads(line) if line.strip() else {}
@@ -135,6 +140,6 @@ def read_libsvm(text: str) -> Cells:
         )
     features = entries.group_by("line").agg(features=pl.struct("index", "value"))
     rows = rows.join(features, on="line", how="left", maintain_order="left")
-    rows = rows.with_columns(pl.col("features").fill_null(pl.lit([], SPARSE_ROW)))
+    rows = rows.with_columns(pl.col("features").fill_null(pl.lit([], _SPARSE_ROW)))
     names = ["label", "features"] + (["qid"] if rows["qid"].count() else [])
     return Cells(rows.select(names), rows["line"])

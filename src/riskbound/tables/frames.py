@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from .columns import as_text, simple_dtype
+from .names import literal_name
 
 
 class Frame:
@@ -34,15 +35,15 @@ class Frame:
                         "Pass the same columns in the same order, or a data frame."
                     )
                 names = list(array_names)
-        self._keys = {
+        self._keys: dict[str, Any] = {
             str(name): i if isinstance(self._data, np.ndarray) else name for i, name in enumerate(names)
         }
         self.names = list(self._keys)
 
     def column(self, name: str) -> pl.Series:
-        key = self._keys[name]
+        key, name = self._keys[name], literal_name(name)
         if isinstance(self._data, pl.DataFrame):
-            return simple_dtype(self._data.get_column(name))
+            return simple_dtype(self._data.get_column(key).alias(name))
         if isinstance(self._data, np.ndarray):
             return simple_dtype(from_array(name, self._data[:, key]))
         return simple_dtype(_from_narwhals(name, self._data.get_column(key)))
@@ -71,7 +72,7 @@ def _from_narwhals(name: str, series: Any) -> pl.Series:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     values = series.to_numpy()
     if values.dtype == object:
-        values = np.where(series.is_null().to_numpy(), None, values)  # type: ignore[call-overload]
+        values = np.where(series.is_null().to_numpy(), None, values)
     column = from_array(name, values)
     if dtype in (nw.Categorical, nw.Enum):
         return as_text(simple_dtype(column)).cast(pl.Categorical)

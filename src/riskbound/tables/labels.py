@@ -1,8 +1,7 @@
 """Text that stands for nothing, and several spellings of one label."""
 
-import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -15,8 +14,6 @@ MISSING = frozenset(
 )
 # Among labels these can be real: North America, no side effects, a negative test.
 MISSING_UNLESS_LABEL = frozenset({"na", "none", "nil", "missing", "-", "--", "–", "—", "."})
-FORMULA_START = r"\s*[=+@-]|[\t\r]"
-_ESCAPED = re.compile(f"'('*(?:{FORMULA_START}))")
 _ANSWERS = ({"yes", "no"}, {"y", "n"}, {"true", "false"})
 
 
@@ -26,19 +23,16 @@ def is_missing(text: str, among_values: bool = False) -> bool:
     return key in MISSING or (among_values and key in MISSING_UNLESS_LABEL)
 
 
-def unescape(text: str) -> str:
-    """Remove the apostrophe that stops a spreadsheet from running a text as a formula."""
-    return text[1:] if text[:1] == "'" and _ESCAPED.match(text) else text
-
-
 def count_values(cells: pl.Series) -> dict[str, int]:
     counts = cells.drop_nulls().alias("value").value_counts()
     return dict(zip(counts["value"].to_list(), counts["count"].to_list(), strict=True))
 
 
 def usual_spellings(counts: Mapping[str, int], name: str, case: LetterCase | None) -> dict[str, str | None]:
-    """For each way in which a label is written, its most frequent spelling, or None if it means missing."""
-    tidy = {text: unescape(unicodedata.normalize("NFC", text).strip()) for text in counts}
+    """The texts to change: each to its label's most frequent spelling, or to None if it means missing."""
+    if _all_plain(counts):
+        return {}
+    tidy = {text: unicodedata.normalize("NFC", text).strip() for text in counts}
     totals: dict[str, int] = {}
     for text, label in tidy.items():
         totals[label] = totals.get(label, 0) + counts[text]
@@ -55,7 +49,16 @@ def usual_spellings(counts: Mapping[str, int], name: str, case: LetterCase | Non
         _check_case(varied, len(groups), name)
     for labels in varied.values() if case != "keep" else ():
         usual.update(dict.fromkeys(labels, max(labels, key=totals.__getitem__)))
-    return {text: usual.get(label) for text, label in tidy.items()}
+    return {text: usual.get(label) for text, label in tidy.items() if usual.get(label) != text}
+
+
+def _all_plain(texts: Collection[str]) -> bool:
+    """Whether no text needs a change. Treating them as one string is quick for many thousands."""
+    joined = "\0".join(texts)
+    keys = set(joined.lower().split("\0"))
+    spaced = any(gap in f"\0{joined}\0" for gap in ("  ", "\0 ", " \0"))
+    plain = joined.isascii() and joined.replace("\0", "").isprintable() and not spaced
+    return plain and len(keys) == len(texts) and keys.isdisjoint(MISSING | {"na"})
 
 
 def _check_case(varied: dict[str, list[str]], labels: int, name: str) -> None:

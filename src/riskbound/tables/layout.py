@@ -8,11 +8,13 @@ from itertools import pairwise
 
 import polars as pl
 
-from .labels import is_missing, unescape
-from .names import fold, listed, quoted
+from .labels import is_missing
+from .names import fold, listed, literal_name, quoted
 from .options import ReadOptions
 
 HEAD_ROWS = 100
+_MOST_WIDE_TITLES = 15
+_COLUMNS_EXAMINED = 200
 _NUMERAL = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/\s-]*([eE][-+]?\d+)?[%)]?")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?")
 _AVERAGE = re.compile(r"(average|mean|overall):?")
@@ -32,33 +34,37 @@ class Cells:
 
 def find_start(head: Rows, options: ReadOptions) -> int:
     """The index of the table's first row, below any titles."""
-    filled = [sum(map(bool, row)) for row in head]
-    candidates = [index for index, count in enumerate(filled) if count]
-    if not candidates:
+    filled = {index: sum(map(bool, row)) for index, row in enumerate(head) if any(row)}
+    if not filled:
         raise ValueError("The table is empty: it has no rows.")
     if options.skip_rows is not None:
-        return candidates[0]
-    if options.header is False:  # A row with gaps is data here, so only a line that is too short is a title.
-        return next(index for index in candidates if len(head[index]) > 1 or max(filled) == 1)
-    width = sorted(filled[index] for index in candidates)[len(candidates) * 3 // 4]
+        return min(filled)
+    width = sorted(filled.values())[len(filled) * 3 // 4]
+    if options.header is False:  # A row with gaps is data here, so only a line with one field is a title.
+        return next(index for index in filled if len(head[index]) > 1 or width == 1)
     # A data frame's index has no name, so an empty first cell counts as filled.
-    candidates = [i for i in candidates if 2 * (filled[i] + (width == 2 and not head[i][0])) > width]
-    for index, following in pairwise(candidates):
-        set_apart = filled[index] < filled[following] or following > index + 1 or head[index][0][:1] == "#"
-        names_follow = not any(map(_NUMERAL.fullmatch, head[following]))
-        if not (
-            set_apart and any(_names_numbers(head[later:]) for later in candidates[1:10] if later > index)
-        ):
-            return index
-        if not (names_follow or head[following][0][:1] == "#" or filled[following] < width):
-            return index
-    return candidates[-1]
+    filled = {index: count + (not head[index][0]) for index, count in filled.items()}
+    wide = [index for index, count in filled.items() if 2 * count > width][:_MOST_WIDE_TITLES]
+
+    def is_title(index: int, header: int) -> bool:
+        label = head[index][0]
+        if label.startswith("# ") or label.endswith(":"):
+            return True
+        set_apart = filled[index] < filled[header] or not all(map(any, head[index:header]))
+        return set_apart and _names_numbers(head[header:])
+
+    headers = (
+        header
+        for place, header in reversed(list(enumerate(wide)))
+        if all(is_title(index, header) for index in wide[:place]) and not _looks_like_data(head[header:])
+    )
+    return next(headers, wide[0])
 
 
 def _numeric_columns(rows: Rows) -> list[int]:
     """The columns in which most values below the first row are numerals."""
     body, numeric = rows[1:21], []
-    for column in range(len(rows[0])):
+    for column in range(min(len(rows[0]), _COLUMNS_EXAMINED)):
         values = [row[column] for row in body if column < len(row) and not is_missing(row[column], True)]
         if 2 * sum(bool(_NUMERAL.fullmatch(value)) for value in values) > len(values):
             numeric.append(column)
@@ -71,27 +77,19 @@ def _names_numbers(rows: Rows) -> bool:
     return bool(above) and not any(is_missing(cell, True) or _NUMERAL.fullmatch(cell) for cell in above)
 
 
-def check_header(rows: Rows) -> None:
-    """Refuse a first row that looks like data, since taking it for names would lose it."""
+def _looks_like_data(rows: Rows) -> bool:
+    """Whether the first row has numerals above numerals or, in a table of text, values that recur below."""
     first = rows[0]
-    above = [first[column] for column in _numeric_columns(rows)] if len(rows) > 1 else []
-    if above:
-        numerals = [cell for cell in above if not is_missing(cell, True)]
-        counting = len(numerals) > 2 and all(
-            a.isdecimal() and b.isdecimal() and len(a + b) < 12 and int(b) == int(a) + 1
-            for a, b in pairwise(numerals)
-        )
-        is_data = bool(numerals) and all(map(_NUMERAL.fullmatch, numerals)) and not counting
-    else:
+    above = [first[column] for column in _numeric_columns(rows)]
+    if not above:
         others = [row for row in rows[1:] if row != first]
-        is_data = any(a == b != "" for row in others for a, b in zip(first, row, strict=False)) or (
-            len(others) < len(rows) - 2
-        )
-    if is_data:
-        raise ValueError(
-            f"The first row ({listed(first)}) looks like data, not like column names. "
-            "Pass --no-header if it is data, or --header if these are the names."
-        )
+        recurs = any(a == b != "" for row in others for a, b in zip(first, row, strict=False))
+        return recurs or len(others) < len(rows) - 2
+    numerals = [cell for cell in above if not is_missing(cell, True)]
+    counting = len(numerals) > 2 and all(  # Names such as 0, 1, 2 or a run of years.
+        a.isdecimal() and len(a) < 6 and b == str(int(a) + 1) for a, b in pairwise(numerals)
+    )
+    return bool(numerals) and all(map(_NUMERAL.fullmatch, numerals)) and not counting
 
 
 def shape_table(
@@ -105,8 +103,11 @@ def shape_table(
     names = [""] * grid.width
     keep = ~_empty_rows(grid)
     if options.header is not False:
-        if options.header is None:
-            check_header(head[start:])
+        if options.header is None and _looks_like_data(head[start:]):
+            raise ValueError(
+                f"The first row ({listed(head[start])}) looks like data, not like column names. "
+                "Pass --no-header if it is data, or --header if these are the names."
+            )
         names = [name or "" for name in grid.row(0)]
         keep[0] = False
         repeats = [] if options.header or grid.width == 1 else _header_repeats(grid)
@@ -130,7 +131,7 @@ def shape_table(
 def column_names(written: list[str]) -> list[str]:
     """Tidy, distinct names. All copies of a repeated name are numbered, so that none is picked by chance."""
     names = [
-        unescape(" ".join(unicodedata.normalize("NFC", name).split())) or f"column_{number}"
+        literal_name(" ".join(unicodedata.normalize("NFC", name).split())) or f"column_{number}"
         for number, name in enumerate(written, 1)
     ]
     counts, copies = Counter(names), Counter[str]()

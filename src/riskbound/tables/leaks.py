@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .columns import as_text, simple_dtype
-from .formats import SPARSE_ROW
+from .formats import is_sparse
 from .frames import Frame, from_array
 from .names import quoted
 
@@ -44,13 +44,13 @@ def likely_leaks(X: Any, y: Any) -> list[str]:
     warnings = []
     for name in frame.names:
         column = frame.column(name)
-        if column.dtype == SPARSE_ROW:
+        if is_sparse(column):
             continue
         order = np.argsort(_ranks(column.gather(rows), "dense"), kind="stable")
         if disagreement(answers[order]) - best <= _LEFT_OVER * (chance - best):
             warnings.append(
-                f"Column {quoted(name)} predicts the target almost perfectly by itself, so it is a likely leak. "
-                "Drop it unless it will be known when predictions are made."
+                f"Column {quoted(name)} predicts the target almost perfectly by itself, "
+                "so it is a likely leak. Drop it unless it will be known when predictions are made."
             )
     return warnings
 

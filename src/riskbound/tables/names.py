@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 Label = TypeVar("Label")
 _SHOWN = 8
+_NUMBER = re.compile(r"[-+]?([0-9]{1,99}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def fold(text: str) -> str:
@@ -25,6 +26,11 @@ def listed(values: Sequence[Any]) -> str:
     """The first few of a user's values, for a message."""
     rest = f" and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else ""
     return ", ".join(map(quoted, values[:_SHOWN])) + rest
+
+
+def literal_name(name: str) -> str:
+    """The name, with a space added if polars would take it for a pattern. Look-ups ignore the space."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def find_column(name: str, names: Iterable[str]) -> str:
@@ -53,12 +59,9 @@ def find_label(text: object, labels: Iterable[Label]) -> Label:
 
 def number_key(text: str) -> object:
     """A key that is the same for all spellings of one number."""
-    for parse in (int, float):
-        try:
-            return parse(text)
-        except ValueError:
-            continue
-    return text
+    if not _NUMBER.fullmatch(text):
+        return text
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _match(

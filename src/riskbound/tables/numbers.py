@@ -1,5 +1,8 @@
 """Numbers as people write them: with either decimal mark, grouped digits, currencies and units."""
 
+import re
+
+import numpy as np
 import polars as pl
 
 # With each decimal mark, the characters that may group digits.
@@ -12,7 +15,8 @@ NUMBER_LIKE = rf"^[-+−(]*{_CURRENCY}?\s?[-−]?[.,]?\d|^(?i:[-+]?inf(inity)?)$
 
 def plain_numbers(cells: pl.Series) -> pl.Series:
     """Numbers as a program writes them, and null for anything else. Integers keep every digit."""
-    if cells.head(64).cast(pl.Int64, strict=False).null_count() == cells.head(64).null_count():
+    head = cells.head(64)
+    if head.cast(pl.Int64, strict=False).null_count() == head.null_count():
         integers = cells.cast(pl.Int64, strict=False)
         if integers.null_count() == cells.null_count():
             return integers
@@ -41,7 +45,8 @@ def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 
 def either_mark_fits(cells: pl.Series) -> bool:
     """Whether a point or comma in these cells, as in 1.234, could mark decimals or thousands."""
-    return all(part.str.contains(_EITHER_MARK).all() for part in (cells.head(64), cells))
+    head = filter(None, cells.head(16).to_list())
+    return all(re.match(_EITHER_MARK, cell) for cell in head) and cells.str.contains(_EITHER_MARK).all()
 
 
 def evident_decimal(cells: pl.Series) -> str | None:
@@ -54,15 +59,22 @@ def evident_decimal(cells: pl.Series) -> str | None:
 
 def are_codes(cells: pl.Series, values: pl.Series) -> bool:
     """Whether reading these digits as numbers would lose some: leading zeros, or very long keys."""
-    if values.dtype.is_float() and values.abs().max() >= 2**53 and cells.str.contains(r"^\d+$").all():  # type: ignore[operator]
-        return True
+    if values.dtype.is_float() and "." not in (cells[0] or "") and (values.abs() >= 2**53).any():
+        return cells.str.contains(r"^\d+$").all()
     return cells.str.contains("^0[0-9]").any()
 
 
 def narrowest(values: pl.Series) -> pl.Series:
     """Whole numbers as integers, so that 1.0 and 1 are the same label."""
-    if values.dtype.is_float() and all(
-        ((part == part.floor()) & (part.abs() < 2**53)).all() for part in (values.head(64), values)
-    ):
-        return values.cast(pl.Int64)
-    return values
+    return values.cast(pl.Int64) if values.dtype.is_float() and are_whole(values) else values
+
+
+def are_whole(values: pl.Series) -> bool:
+    """Whether every float is an integer that it holds exactly."""
+    parts = (part.to_numpy() for part in (values.head(64), values))
+    return not any(((np.floor(part) < part) | (np.abs(part) >= 2**53)).any() for part in parts)
+
+
+def without_nan(values: pl.Series) -> pl.Series:
+    # On a short column NumPy answers far sooner than polars can build an expression.
+    return values.fill_nan(None) if np.isnan(values.to_numpy()).sum() > values.null_count() else values

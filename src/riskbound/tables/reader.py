@@ -3,8 +3,8 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +12,13 @@ import polars as pl
 
 from ..files import STANDARD_STREAM, FilePath
 from . import formats, sources
-from .columns import ColumnParser, as_text, simple_dtype
+from .columns import ColumnParser, as_text, is_digit_text, simple_dtype
 from .delimited import read_delimited
 from .layout import Cells
 from .names import find_column, find_columns
 from .numbers import evident_decimal
 from .options import ColumnType, Format, ReadOptions
+from .threads import map_in_threads
 
 _EVIDENCE_CELLS = 100_000
 
@@ -40,13 +41,15 @@ class Table:
         self.name = "standard input" if os.fspath(path) == STANDARD_STREAM else os.fspath(path)
         self._options = options
         data = sources.read_bytes(path)
-        self.sha256 = hashlib.sha256(data).hexdigest()
-        try:
-            data = sources.unpack(data)
-            self._format = options.format or sources.detect_format(data, path)
-            self._cells = _load(data, self._format, options)
-        except ValueError as error:
-            raise ValueError(f"Cannot read {self.name}. {error}") from None
+        with ThreadPoolExecutor(1) as pool:
+            digest = pool.submit(hashlib.sha256, data)
+            try:
+                data = sources.unpack(data)
+                self._format = options.format or sources.detect_format(data, path)
+                self._cells = _load(data, self._format, options)
+            except ValueError as error:
+                raise ValueError(f"Cannot read {self.name}. {error}") from None
+        self.sha256 = digest.result().hexdigest()
         self.columns = self._cells.frame.columns
         self.notes = self._cells.notes
         self._declared_text = set(find_columns(options.text, self.columns))
@@ -93,33 +96,38 @@ class Table:
         types = types or {}
         wanted = dict(zip(find_columns(list(types), self.columns), types.values(), strict=True))
         wanted.update(dict.fromkeys(self._declared_text - wanted.keys(), "text"))
-        parser = ColumnParser(self._options, self.where, self._usual_decimal, self._format != "csv")
-        typed = self._read_together(list(dict.fromkeys(map(self.find, together))), wanted, parser)
-        for name in names:
-            if name not in typed:
-                typed[name] = self._read_column(name, wanted.get(name), parser)
-        self.notes.extend(note for note in dict.fromkeys(parser.notes) if note not in self.notes)
+        typed = self._read_together(list(dict.fromkeys(map(self.find, together))), wanted)
+        alone = [name for name in names if name not in typed]
+        results = map_in_threads(lambda name: self._read_column(name, wanted.get(name)), alone, len(self))
+        for name, (values, notes) in zip(alone, results, strict=True):
+            typed[name] = values
+            self._note(notes)
         return pl.DataFrame({name: typed[name] for name in names})
 
-    def _read_column(self, name: str, wanted: ColumnType | None, parser: ColumnParser) -> pl.Series:
-        cells = self._cells.frame[name]
-        if self._format == "parquet" and cells.dtype == pl.String and cells.str.contains(r"^\d+$").all():
-            wanted = wanted or "text"  # Whoever stored digits as text meant them as codes.
-        values = parser.parse(cells, wanted)
-        return as_text(values).cast(pl.Categorical) if name in self._declared_text else values
+    def _parser(self, where: Callable[[int], str]) -> ColumnParser:
+        return ColumnParser(self._options, where, self._usual_decimal, typed_source=self._format != "csv")
 
-    def _read_together(
-        self, names: list[str], wanted: Mapping[str, ColumnType], parser: ColumnParser
-    ) -> dict[str, pl.Series]:
+    def _note(self, notes: list[str]) -> None:
+        self.notes.extend(note for note in notes if note not in self.notes)
+
+    def _read_column(self, name: str, wanted: ColumnType | None) -> tuple[pl.Series, list[str]]:
+        cells, parser = self._cells.frame[name], self._parser(self.where)
+        if self._format == "parquet" and is_digit_text(cells):
+            wanted = wanted or "text"
+        values = parser.parse(cells, wanted)
+        return (as_text(values).cast(pl.Categorical) if name in self._declared_text else values), parser.notes
+
+    def _read_together(self, names: list[str], wanted: Mapping[str, ColumnType]) -> dict[str, pl.Series]:
         if not names:
             return {}
         rows = len(self)
         parts = [simple_dtype(self._cells.frame[name]) for name in names]
         if len({part.dtype for part in parts}) > 1:
             parts = [as_text(part) for part in parts]
-        joint = replace(parser, where=lambda index: self.where(index % rows))
+        parser = self._parser(lambda index: self.where(index % rows))
         kind = next((wanted[name] for name in names if name in wanted), None)
-        values = joint.parse(pl.concat(parts).alias(" or ".join(names)), kind)
+        values = parser.parse(pl.concat(parts).alias(" or ".join(names)), kind)
+        self._note(parser.notes)
         return {name: values.slice(index * rows, rows) for index, name in enumerate(names)}
 
     def _usual_decimal(self, mark: str) -> str | None:

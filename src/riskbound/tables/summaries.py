@@ -1,17 +1,17 @@
 """What the encoder needs to know about a column. Counts and means only, so no row is needed afterwards."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from .columns import ColumnParser, as_text, mostly_distinct, sample_of
+from .columns import MOSTLY_DISTINCT, ColumnParser, as_text, is_digit_text, mostly_distinct, sample_of
 from .features import CALENDAR, days_since_1970, words_of
-from .formats import SPARSE_ROW
+from .formats import is_sparse
 from .labels import count_values, usual_spellings
 from .names import is_key_name
+from .numbers import are_whole
 
 _WORD_BREAK = r"\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _SENTENCE_WORDS = 2.5
@@ -35,7 +35,7 @@ class Summary:
 
 def summarise(column: pl.Series) -> Summary:
     """Summarise a column, after giving its text the type that the reader would give it."""
-    if column.dtype == SPARSE_ROW:
+    if is_sparse(column):
         indices = column.explode(empty_as_null=False).struct.field("index")
         return Summary(column.name, "entries", column.len(), column.count(), counts=count_values(indices))
     column = _typed(column)
@@ -52,7 +52,7 @@ def summarise(column: pl.Series) -> Summary:
             for part, read in CALENDAR.items()
         }
     else:
-        _summarise_numbers(column.drop_nulls(), summary)
+        _summarise_numbers(column, summary)
     return summary
 
 
@@ -60,8 +60,8 @@ def _typed(column: pl.Series) -> pl.Series:
     parser = ColumnParser()
     if column.dtype != pl.String:
         return parser.parse(column)
-    if sample_of(column).str.contains(r"^\d+$").all() and column.str.contains(r"^\d+$").all():
-        return column  # Whoever stored digits as text meant them as codes.
+    if is_digit_text(column):
+        return column
     try:
         values = parser.values(column)
     except ValueError as error:
@@ -71,22 +71,19 @@ def _typed(column: pl.Series) -> pl.Series:
     return column if values is None else parser.parse(values)
 
 
-def _summarise_numbers(present: pl.Series, summary: Summary) -> None:
+def _summarise_numbers(column: pl.Series, summary: Summary) -> None:
+    present = column.drop_nulls() if column.has_nulls() else column
     values = present.to_numpy().astype(np.float64, copy=False)
     summary.mean = float((values / len(values)).sum())
     summary.span = float(values.max()) - float(values.min())
-    if (
-        present.dtype == pl.Boolean
-        or (values[:64] % 1).any()
-        or (present.dtype.is_float() and (values % 1).any())
-    ):
+    if present.dtype == pl.Boolean or not (present.dtype.is_integer() or are_whole(present)):
         return
     summary.holds = "integers"
-    if is_key_name(summary.name) or (summary.span + 1 >= len(values) and mostly_distinct(present)):
+    if is_key_name(summary.name):
         summary.distinct = present.n_unique()
-        if is_key_name(summary.name) and summary.distinct < len(values):
+        if summary.distinct <= MOSTLY_DISTINCT * len(values):
             summary.counts = count_values(as_text(present))
-    elif summary.span + 1 >= len(values) and len(values) < 50:
+    elif summary.span + 1 >= len(values) and len(np.unique(values[:1000])) == len(values[:1000]):
         summary.distinct = present.n_unique()
 
 
@@ -103,13 +100,13 @@ def _summarise_text(column: pl.Series, summary: Summary) -> None:
     if mostly_distinct(column):
         summary.distinct = summary.present
         return
-    written = count_values(column)
+    counts = count_values(column)
     try:
-        usual = usual_spellings(written, column.name, "keep" if declared else None)
+        changed = usual_spellings(counts, column.name, "keep" if declared else None)
     except ValueError:  # Letter case seems to matter here, and keeping it loses nothing.
-        usual = usual_spellings(written, column.name, "keep")
-    counts = Counter()
-    for text, label in usual.items():
+        changed = usual_spellings(counts, column.name, "keep")
+    for text, label in changed.items():
+        count = counts.pop(text)
         if label is not None:
-            counts[label] += written[text]
-    summary.counts, summary.distinct, summary.present = counts, len(counts), counts.total()
+            counts[label] = counts.get(label, 0) + count
+    summary.counts, summary.distinct, summary.present = counts, len(counts), sum(counts.values())

@@ -9,7 +9,7 @@ from typing import IO
 import polars as pl
 
 from ..files import STANDARD_STREAM, FilePath, atomic_write
-from .labels import FORMULA_START
+from .delimited import FORMULA
 from .sources import format_by_name
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20, 2**14, 2**15 - 1
@@ -46,11 +46,11 @@ def write_table(frame: pl.DataFrame, path: FilePath) -> None:
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:
-    return _map_text(frame, f"^('*(?:{FORMULA_START}))", "'${1}")
+    return _map_text(frame, f"^({FORMULA})", "'${1}")
 
 
 def _map_text(frame: pl.DataFrame, pattern: str, replacement: str) -> pl.DataFrame:
-    """Replace a pattern in the names and the text cells. Text that is a plain number is harmless, and stays."""
+    """Replace a pattern in the names and the text cells. A plain number is harmless, and stays."""
 
     def change(texts: pl.Series) -> pl.Series:
         texts = texts.cast(pl.String)
@@ -65,8 +65,8 @@ def _map_text(frame: pl.DataFrame, pattern: str, replacement: str) -> pl.DataFra
 def _write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     import xlsxwriter
 
-    longest = max((c.str.len_chars().max() or 0 for c in frame if c.dtype == pl.String), default=0)  # type: ignore[type-var]
-    if frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS or longest > _CELL_CHARACTERS:  # type: ignore[operator]
+    long_text = any((c.str.len_chars() > _CELL_CHARACTERS).any() for c in frame if c.dtype == pl.String)
+    if frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS or long_text:
         raise ValueError(
             "The table, or one of its cells, is too large for a worksheet. Use .csv or .parquet."
         )

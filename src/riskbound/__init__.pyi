@@ -1,7 +1,6 @@
 from . import complexity as complexity
 from . import inequalities as inequalities
 from . import losses as losses
-from . import penalties as penalties
 from . import plots as plots
 from . import simulation as simulation
 from . import spaces as spaces

@@ -1,0 +1,99 @@
+"""Dense matrices, in either memory order and either precision."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from riskbound.arrays import Array, Rows
+from riskbound.designs.base import Design
+
+_BLOCK_ENTRIES = 2**19
+_MIN_BLOCK_ROWS = 256
+_OFFSET_SAMPLE_ROWS = 128
+# Past this ratio of a column's level to its spread, products lose too many digits unless it is centred.
+_OFFSET_LIMIT = 30.0
+
+
+class DenseDesign(Design):
+    @classmethod
+    def of(cls, matrix: Array, intercept: bool) -> Self:
+        if matrix.dtype != np.float32:
+            matrix = np.asarray(matrix, dtype=np.float64)
+        if matrix.itemsize not in matrix.strides or min(matrix.strides) < 0:  # BLAS cannot read such a view
+            matrix = np.ascontiguousarray(matrix)
+        return cls(matrix, intercept)
+
+    @property
+    def entries(self) -> Array:
+        return self.matrix
+
+    def blocks(self) -> Iterator[tuple[slice, Self]]:
+        for rows in self._runs(self.n_rows):
+            yield rows, type(self)(np.asarray(self.matrix[rows], dtype=np.float64), self.intercept)
+
+    def single_precision(self, rows: Rows) -> Self:
+        if isinstance(rows, slice):
+            return replace(self, matrix=np.asarray(self.matrix[rows], dtype=np.float32))
+        copy = np.empty((len(rows), self.n_columns), np.float32)
+        for run in self._runs(len(rows)):
+            copy[run] = self.matrix[rows[run]]
+        return replace(self, matrix=copy)
+
+    def offsets(self) -> Array:
+        sample = self.matrix[:: max(1, self.n_rows // _OFFSET_SAMPLE_ROWS)]
+        offsets = np.zeros(self.n_columns)
+        if len(sample):
+            first = sample[0]
+            far = np.abs(first) * len(sample) > _OFFSET_LIMIT * np.abs(sample - first).sum(axis=0)
+            offsets[far] = first[far]
+        return offsets
+
+    def shifted(self, offsets: Array) -> Self:
+        return replace(self, matrix=self.matrix - offsets)
+
+    def _runs(self, n_rows: int, width: int = 0) -> list[slice]:
+        size = max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // max(width or self.n_columns, 16))
+        return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
+
+    def _times(self, coef: Array) -> Array:
+        if coef.dtype == self.matrix.dtype:
+            return coef @ self.matrix.T
+        return np.concatenate([coef @ block.matrix.T for _, block in self.blocks()], axis=1)
+
+    def _transposed_times(self, pull: Array) -> Array:
+        if pull.dtype == self.matrix.dtype:
+            return pull @ self.matrix
+        return np.sum([pull[:, rows] @ block.matrix for rows, block in self.blocks()], axis=0)
+
+    def _square_sums(self, weights: Array) -> Array:
+        sums = np.zeros((len(weights), self.n_columns))
+        for rows in self._runs(self.n_rows):
+            sums += weights[:, rows] @ np.square(self.matrix[rows], dtype=weights.dtype)
+        return sums
+
+    def _grams(self, weights: Array) -> Array:
+        columns = self.n_columns
+        grams = np.zeros((len(weights), columns, columns), weights.dtype)
+        if len(weights) > max(columns, 2):  # many weightings of few columns: one product serves them all
+            left, right = np.triu_indices(columns)
+            for rows in self._runs(self.n_rows, len(left)):
+                block = np.ascontiguousarray(self.matrix[rows].T, dtype=weights.dtype)
+                grams[:, left, right] += weights[:, rows] @ (block[left] * block[right]).T
+            grams[:, right, left] = grams[:, left, right]
+            return grams
+        for rows in self._runs(self.n_rows, min(columns, 256)):
+            for gram, weight in zip(grams, weights[:, rows], strict=True):
+                gram += weighted_gram(self.matrix[rows], weight)
+        return grams
+
+
+def weighted_gram(block: Array, weights: Array) -> Array:
+    """Σ weight·x·xᵀ. Weights of one sign allow BLAS's symmetric product, at half the cost."""
+    negative = weights.min(initial=0) < 0
+    if negative and weights.max() > 0:
+        return (block.T * weights) @ block
+    scaled = block * np.sqrt(np.abs(weights))[:, None]
+    gram = scaled.T @ scaled
+    return -gram if negative else gram

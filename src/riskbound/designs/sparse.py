@@ -1,0 +1,87 @@
+"""Sparse matrices, stored by rows."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from riskbound.arrays import Array, Rows
+from riskbound.designs.base import Design
+from riskbound.designs.dense import DenseDesign
+
+_DENSE_GRAM_FILL = 0.03  # fuller than this, BLAS on dense blocks beats the sparse product
+_GRAM_BLOCK_ROWS = 2048
+
+
+class SparseDesign(Design):
+    @classmethod
+    def of(cls, matrix: Any, intercept: bool) -> Self:
+        matrix = sparse.csr_array(matrix, dtype=np.float64)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return cls(matrix, intercept)
+
+    @property
+    def entries(self) -> Array:
+        return self.matrix.data
+
+    def rows(self, rows: Rows) -> Self:
+        if not isinstance(rows, slice) or rows.step is not None:
+            return super().rows(rows)
+        start, stop, _ = rows.indices(self.n_rows)
+        pointers = self.matrix.indptr[start : stop + 1]
+        stored = slice(pointers[0], pointers[-1])
+        # SciPy's slicing, and its constructor, would copy the entries.
+        view = sparse.csr_array((stop - start, self.n_columns))
+        view.data, view.indices = self.matrix.data[stored], self.matrix.indices[stored]
+        view.indptr = pointers - pointers[0]
+        return replace(self, matrix=view)
+
+    def single_precision(self, rows: Rows) -> Self:
+        chosen = self.rows(rows)
+        return chosen._with_entries(chosen.entries.astype(np.float32))
+
+    def offsets(self) -> Array:
+        """Only a column with no implicit zero can be shifted in place, and only such a one needs it."""
+        offsets = np.zeros(self.n_columns)
+        if self.n_rows:
+            sample = self.matrix[np.linspace(0, self.n_rows - 1, 32, dtype=np.intp)]
+            candidates = sample[[0]].indices
+            offsets[candidates] = DenseDesign(sample[:, candidates].toarray(), False).offsets()
+        if offsets.any():
+            stored = np.bincount(self.matrix.indices, minlength=self.n_columns)
+            offsets[stored < self.n_rows] = 0.0
+        return offsets
+
+    def shifted(self, offsets: Array) -> Self:
+        shifts = sparse.csr_array(np.ones((self.n_rows, 1))) @ sparse.csr_array(offsets[None])
+        return replace(self, matrix=self.matrix - shifts)
+
+    def _with_entries(self, entries: Array) -> Self:
+        matrix = sparse.csr_array(self.matrix.shape)
+        matrix.data, matrix.indices, matrix.indptr = entries, self.matrix.indices, self.matrix.indptr
+        return replace(self, matrix=matrix)
+
+    def _times(self, coef: Array) -> Array:
+        return np.ascontiguousarray((self.matrix @ coef.T).T)
+
+    def _transposed_times(self, pull: Array) -> Array:
+        transposed = sparse.csc_array(self.matrix.shape[::-1])  # as in ``rows``, SciPy's own .T could copy
+        transposed.data, transposed.indices = self.matrix.data, self.matrix.indices
+        transposed.indptr = self.matrix.indptr
+        return np.ascontiguousarray((transposed @ pull.T).T)
+
+    def _square_sums(self, weights: Array) -> Array:
+        return self._with_entries(np.square(self.entries))._transposed_times(weights)
+
+    def _grams(self, weights: Array) -> Array:
+        if self.matrix.nnz <= _DENSE_GRAM_FILL * self.n_rows * self.n_columns:
+            by_column = self.matrix.T.tocsr()
+            return np.array([((by_column * weight).tocsr() @ self.matrix).toarray() for weight in weights])
+        grams = np.zeros((len(weights), self.n_columns, self.n_columns), weights.dtype)
+        for start in range(0, self.n_rows, _GRAM_BLOCK_ROWS):
+            rows = slice(start, start + _GRAM_BLOCK_ROWS)
+            grams += DenseDesign(self.rows(rows).matrix.toarray(), False).grams(weights[:, rows])
+        return grams

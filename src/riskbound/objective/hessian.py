@@ -1,0 +1,105 @@
+"""The empirical risk's Hessian at a point, exactly or from a sample of the rows."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskbound.arrays import Array, Rows
+from riskbound.designs import Design
+from riskbound.losses.terms import Terms
+from riskbound.objective.point import Point, Scored
+from riskbound.objective.shards import Shards
+
+
+@dataclass(frozen=True, eq=False)
+class Curved:
+    """The rows of a shard that the Hessian uses."""
+
+    design: Design
+    terms: Terms
+    curvature: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Hessian:
+    """An operator on parameters. ``parts`` holds a `Curved` for each shard, with ``n_rows`` rows in all."""
+
+    parts: Shards
+    n_rows: int
+
+    @classmethod
+    def at(
+        cls, point: Point, rows: float = math.inf, single: bool = False, columns: Array | None = None
+    ) -> "Hessian":
+        """The Hessian from about ``rows`` rows at most, drawn in proportion to their curvature.
+
+        With ``single``, in float32. With ``columns``, for those columns and the intercept alone.
+        """
+        return cls(*point.parts.map_sum(_curved, rows / point.risk.n_rows, single, columns))
+
+    def times(self, direction: Array) -> Array:
+        return self.parts.sum(_times, direction)
+
+    def diagonal(self) -> Array:
+        """Shaped like the parameters."""
+        return self.parts.sum(_diagonal)
+
+    def matrix(self) -> Array:
+        """The full matrix, for flattened parameters."""
+        blocks = self.parts.sum(_upper_blocks)
+        count, width, _ = blocks.shape
+        if count == 1:
+            return np.asarray(blocks[0], dtype=float)
+        outputs = math.isqrt(2 * count)
+        first, second = np.triu_indices(outputs)
+        matrix = np.empty((outputs, width, outputs, width))
+        matrix[first, :, second] = matrix[second, :, first] = blocks
+        return matrix.reshape(outputs * width, -1)
+
+    def shared_block(self) -> Array:
+        """The mean of the diagonal blocks, one for each output."""
+        return np.asarray(self.parts.sum(_shared_block), dtype=float)
+
+
+def _curved(part: Scored, share: float, single: bool, columns: Array | None) -> tuple[Curved, int]:
+    design, terms = part.shard.design, part.shard.terms
+    curvature = terms.curvature(part.scores)
+    if columns is not None:
+        design = design.columns(columns)
+    size = curvature[0] if terms.n_outputs == 1 else terms.hessian_diagonal(curvature).sum(axis=0)
+    curving = np.count_nonzero(size)
+    rows: Rows = slice(None)
+    if curving > share * len(size):
+        chance = np.minimum(size * (share * len(size) / size.sum()), 1.0)
+        rows = np.flatnonzero(part.shard.random().random(len(size)) < chance)
+        curvature = curvature[:, rows] / chance[rows]
+    elif curving < 0.7 * len(size):
+        rows = np.flatnonzero(size)
+        curvature = curvature[:, rows]
+    terms = terms.take(rows)
+    if single:
+        terms = replace(terms, targets=terms.targets.astype(np.float32))
+        curvature = np.where(curvature < 1e-25, 0, curvature).astype(np.float32)  # subnormal numbers are slow
+    design = design.single_precision(rows) if single else design.rows(rows)
+    return Curved(design, terms, np.ascontiguousarray(curvature)), design.n_rows
+
+
+def _times(part: Curved, direction: Array) -> Array:
+    change = part.design.scores(direction.astype(part.curvature.dtype, copy=False))
+    return np.asarray(part.design.correlate(part.terms.bend(part.curvature, change)), dtype=float)
+
+
+def _diagonal(part: Curved) -> Array:
+    return np.asarray(part.design.square_sums(part.terms.hessian_diagonal(part.curvature)), dtype=float)
+
+
+def _upper_blocks(part: Curved) -> Array:
+    if part.terms.n_outputs == 1:
+        return part.design.grams(part.curvature)
+    units = np.eye(part.terms.n_outputs, dtype=part.curvature.dtype)[:, :, None]
+    return part.design.grams(np.vstack([part.terms.bend(part.curvature, u)[k:] for k, u in enumerate(units)]))
+
+
+def _shared_block(part: Curved) -> Array:
+    return part.design.grams(part.terms.hessian_diagonal(part.curvature).mean(axis=0, keepdims=True))[0]

@@ -1,0 +1,31 @@
+"""The one rule that picks an engine from the shape of a problem. Users never do.
+
+An engine is an iterator of ever better `Step`s. It does not judge them: `penalised.minimise` does.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from riskbound.arrays import Array
+from riskbound.objective import EmpiricalRisk
+from riskbound.penalties import NormPenalty
+from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
+from riskbound.solvers.newton import newton, sampled_start
+from riskbound.solvers.records import Goal, Step
+
+_SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread is as good as a kink
+
+
+def choose_engine(
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
+) -> tuple[str, Iterator[Step]]:
+    """The name of the engine for this problem, and its steps, of which there is at least one."""
+    smooth_engine: Engine = newton
+    name = "Newton"
+    corner = risk.loss.corner_width
+    if start is None:
+        start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()
+    point = risk.at(start)
+    if risk.loss.convex and corner < float("inf") and natural_width(point) > _SHARP_CORNER * corner:
+        return f"augmented Lagrangian, {name}", augmented_lagrangian(point, penalty, smooth_engine, goal)
+    return name, chain([Step(point)], smooth_engine(point, penalty, False))

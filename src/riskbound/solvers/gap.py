@@ -1,0 +1,80 @@
+"""The proof of optimality: a duality gap, in float64.
+
+For any slopes u, Fenchel's inequality bounds the loss below by an affine function of the parameters. If that
+function does not depend on the intercept, its minimum with the penalty is known in closed form, and bounds
+the objective from below. So the slopes are first scaled, each a little, until they sum to zero.
+"""
+
+import math
+
+import numpy as np
+
+from riskbound.arrays import Array
+from riskbound.objective import EmpiricalRisk
+from riskbound.objective.point import Scored
+from riskbound.penalties import NormPenalty
+from riskbound.solvers.records import Step
+
+_ROUNDING = 16 * np.finfo(float).eps
+_BALANCED = 1e-13  # a sum of slopes this small, relative to its terms, is rounding error
+
+
+def provable(risk: EmpiricalRisk, penalty: NormPenalty) -> bool:
+    return risk.loss.has_conjugate and bool(penalty)
+
+
+def penalty_gap(coef: Array, gradient: Array, penalty: NormPenalty) -> tuple[float, float]:
+    """The penalty's part of the gap, and the share of the slopes at which it is finite."""
+    share = penalty.feasible_share(gradient)
+    pull = gradient if share == 1 else share * gradient
+    return penalty.value(coef) + penalty.conjugate(pull) + float(np.vdot(pull, coef)), share
+
+
+def gap_estimate(step: Step, penalty: NormPenalty) -> float:
+    """A guess at the gap that needs no pass over the rows, to tell when the proof is worth trying."""
+    point = step.point
+    gap, share = penalty_gap(point.coef, point.risk.coef(point.gradient), penalty)
+    return step.slack + gap + (1 - share) ** 2 * point.value
+
+
+def proven_gap(step: Step, penalty: NormPenalty) -> float:
+    """An upper bound on the objective at the step, less its minimum."""
+    point, risk = step.point, step.point.risk
+    objective = step.value + penalty.value(point.coef)  # no loss is negative, so this always bounds the gap
+    parts, gradient, leftover = point.parts, point.gradient, 0.0
+    if risk.intercept and gradient[:, -1].any():
+        imbalance = parts.sum(_imbalance)
+        correction = _correction(imbalance, gradient[:, -1])
+        if np.abs(correction).max() > 0.5:
+            return objective
+        parts, gradient = parts.map_sum(_rebalanced, correction)
+        residue = np.abs(gradient[:, -1])
+        if residue.max() > _BALANCED * np.abs(imbalance).max() * math.sqrt(risk.n_rows):
+            return objective
+        leftover = float(residue @ np.abs(point.params[:, -1]))
+    gap, share = penalty_gap(point.coef, risk.coef(gradient), penalty)
+    gap += step.value - parts.sum(_minorant, share) + leftover
+    return min(max(gap, 0.0) + _ROUNDING * objective, objective) if math.isfinite(gap) else objective
+
+
+def _correction(imbalance: Array, total: Array) -> Array:
+    if len(total) == 1:
+        return total / imbalance[0]
+    return np.linalg.lstsq(imbalance, total, rcond=1e-12)[0]
+
+
+def _imbalance(part: Scored) -> Array:
+    return part.shard.terms.imbalance(part.slopes)
+
+
+def _rebalanced(part: Scored, correction: Array) -> tuple[Scored, Array]:
+    # Dividing by the largest factor leaves each slope between zero and its old value, where it is feasible.
+    terms = part.shard.terms
+    slopes = terms.rebalanced(part.slopes, correction) / (1 + 2 * np.abs(correction).max() + _ROUNDING)
+    return Scored(part.shard, part.scores, slopes, part.previous), part.shard.design.correlate(
+        terms.gradient(slopes)
+    )
+
+
+def _minorant(part: Scored, share: float) -> float:
+    return part.shard.terms.smoothed(None).minorant(part.scores, share * part.slopes)

@@ -61,6 +61,12 @@ def test_codes_match_when_new_rows_look_numeric_or_are_all_missing():
     assert features(encoder, zip=[None]) == features(encoder, zip=[float("nan")]) == [{"zip is missing": 1}]
 
 
+@pytest.mark.parametrize("cells", ["true false true maybe", "1.5 2.5 3.5 01x", "12 13 14 007"])
+def test_a_column_read_as_labels_stays_labels_in_every_subset_of_rows(cells, tmp_path):
+    frame = open_table(write(tmp_path, "t.csv", "c\n" + cells.replace(" ", "\n"))).read()
+    assert features(TableEncoder().fit(frame[:3]), c=frame["c"][3:]) == [{}]
+
+
 def test_dates_give_a_trend_and_calendar_indicators():
     encoder = fitted(t=["2024-01-01 09:00", "2024-02-03 18:00", None])
     monday = {"t": 19723.375, "t month = 1": 1, "t weekday = 1": 1, "t hour = 9": 1}

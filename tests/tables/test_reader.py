@@ -64,10 +64,14 @@ def test_long_tables_are_read_alike_in_threads(table):
         (["007", "12", ""], ["007", "12", None]),
         (["12345678901234567890", "12345678901234567891"], ["12345678901234567890", "12345678901234567891"]),
         (["9007199254740993", "NA"], [9007199254740993, None]),
+        (["007", "12", "NA"], ["007", "12", None]),
+        (["1", "2", "3+", "3+", "None"], ["1", "2", "3+", "3+", "None"]),
         (["1.0", "2.0", "nan"], [1, 2, None]),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["NA", "EU", "None", "n/a"], ["NA", "EU", "None", None]),
         (["yes", "no", "NA"], ["yes", "no", None]),
+        ([">50K", ">50K.", ">50K"], [">50K"] * 3),
+        (["don't", "don’t", "don't\0"], ["don't"] * 3),
         (["+", "-", "+"], ["+", "-", "+"]),
         (["M", "F", "m", "M"], ["M", "F", "M", "M"]),
         (["0", "1", "2", "3+", "3+"], ["0", "1", "2", "3+", "3+"]),
@@ -131,6 +135,13 @@ def test_a_line_number_counts_titles_gaps_and_line_breaks_in_cells(table):
 def test_other_columns_settle_the_decimal_mark(table):
     assert table("a;b\n1.234;0,5\n2.000;1,5").read().rows() == [(1234, 0.5), (2000, 1.5)]
     assert table("a;b\n1.234;0.5\n2.000;1.5").read().rows() == [(1.234, 0.5), (2, 1.5)]
+
+
+def test_typed_thousands_points_in_a_workbook_are_not_taken_for_decimals(table):
+    contents = workbook({"Sheet": [["a", "b", "c"], ["1.234", "0,5", 0.25], [17, "1,5", 0.5]]})
+    with pytest.raises(ValueError, match="--decimal"):
+        table(contents).read()
+    assert table(contents, decimal=",").read().rows() == [(1234, 0.5, 0.25), (17, 1.5, 0.5)]
 
 
 def test_one_column_with_decimal_commas(table):
@@ -227,6 +238,8 @@ def test_skipping_rows_and_naming_the_dialect(table):
         ("t.xlsx", FORMS["table.xlsx"][:-20], "damaged"),
         ("t.xlsx", workbook({"Train": GRID, "Test": GRID}), "'Train', 'Test'.*--sheet"),
         ("t.parquet", FORMS["table.parquet"][:-20], "cut short"),
+        ("t.parquet", parquet(pl.Series("a", [2**31 - 1]).cast(pl.Date).to_frame()), "date out of range"),
+        ("t.csv", "a,b\n1,x\0\0y\n", "Line 2 has a NUL"),
         ("t.jsonl", '{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
         ("t.jsonl", '{"a": [1, 2]}\n', "Column 'a' holds List"),
         ("t.svm", "1 1:2\n-1 3:x\n", "Line 2 has '3:x'"),

@@ -1,5 +1,6 @@
 """Giving a column its type: numbers, dates, true and false, or labels."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -13,7 +14,9 @@ from .names import listed, number_key, quoted
 from .options import ColumnType, ReadOptions
 
 _SAMPLE = 256
-_NOTHING = sorted(MISSING | MISSING_UNLESS_LABEL)
+_TRUTH = "^(?i:true|false)$"
+_VALUE_LIKE = f"{numbers.NUMBER_LIKE}|{dates.DATE_LIKE}|{_TRUTH}"
+_EMPTY: dict[str, pl.DataType] = {"number": pl.Float64(), "date": pl.Datetime("us")}
 MOSTLY_DISTINCT = 0.9
 
 
@@ -25,31 +28,28 @@ class ColumnParser:
     where: Callable[[int], str] = lambda index: f"row {index + 1:,}"
     # The decimal mark for a number such as 1.234, given the mark that it holds. None if nothing tells.
     usual_decimal: Callable[[str], str | None] = lambda mark: "." if mark == "." else None
-    typed_source: bool = True  # Whether plain numbers were written by a program, and so have a decimal point.
+    # Whether the format has numbers of its own, whose text has a decimal point whatever the author's habit.
+    typed_source: bool = True
     notes: list[str] = field(default_factory=list)
 
     def parse(self, cells: pl.Series, wanted: ColumnType | None = None) -> pl.Series:
         """The column with its type, which is worked out unless one is `wanted`."""
+        if is_sparse(cells):
+            return cells
         cells = self._without_declared_missing(simple_dtype(cells))
-        if wanted == "text" and not is_sparse(cells):
-            return self.labels(as_text(cells)) if cells.dtype == pl.String else cells
+        if wanted == "text":
+            return self.labels(cells) if cells.dtype == pl.String else cells
         if cells.dtype == pl.String or (wanted and cells.dtype == pl.Categorical):
             cells = cells.cast(pl.String)
             values = self.values(cells, wanted)
             cells = self.labels(cells) if values is None else values
-        if wanted and not is_sparse(cells):
-            cells = self._as_wanted(cells, wanted)
-        if cells.dtype.is_float() and (infinite := np.isinf(cells.to_numpy())).any():
-            raise ValueError(
-                f"Column {quoted(cells.name)} has an infinite value in {self.where(int(infinite.argmax()))}. "
-                "Replace it with a number, or leave it empty."
-            )
-        return cells
+        self._check_finite(cells)
+        return self._as_wanted(cells, wanted) if wanted else cells
 
     def labels(self, cells: pl.Series) -> pl.Series:
         """Text, with one spelling for each label."""
         if mostly_distinct(cells):  # Keys and sentences, whose letter case is their own.
-            return _blank_out(cells.str.strip_chars(), sorted(MISSING))
+            return _blank_out(cells, MISSING)
         counts = count_values(cells)
         changed = usual_spellings(counts, cells.name, self.options.letter_case)
         merged = sorted(
@@ -64,29 +64,38 @@ class ColumnParser:
         cells = cells.replace(changed) if changed else cells
         return cells.cast(pl.Categorical) if self.options.letter_case == "keep" else cells
 
-    def values(self, cells: pl.Series, wanted: ColumnType | None = None) -> pl.Series | None:
-        """The numbers, dates or truth values in a column of text, or None if it holds labels."""
-        point = self.typed_source or self.options.decimal != ","
-        if wanted != "date" and point and (plain := self._plain_numbers(cells, wanted)) is not None:
+    def values(self, written: pl.Series, wanted: ColumnType | None = None) -> pl.Series | None:
+        """The numbers, dates, truth values or codes in a column of text, or None if it is plainly words."""
+        if wanted != "date" and (plain := self._plain_numbers(written, wanted)) is not None:
             return plain
-        sample = _blank_out(sample_of(cells).str.strip_chars(), _NOTHING).drop_nulls()
-        if wanted is None and sample.len() and not _may_be_values(sample):
+        sample = _without_nothing(sample_of(written)).drop_nulls()
+        if wanted is None and sample.len() and _share(sample, _VALUE_LIKE) < 0.4:
             return None
-        cells = _blank_out(cells.str.strip_chars(), _NOTHING)
+        cells = _without_nothing(written)
         if not cells.count():
             return cells.cast(pl.Float64) if wanted else None
-        sample = sample_of(cells)
-        if wanted != "date" and all(_is_truth(part).all() for part in (sample, cells)):
+        if wanted == "date" or (wanted is None and _share(sample_of(cells), dates.DATE_LIKE) >= 0.5):
+            values, what = self._dates(cells), "dates"
+        elif _all_match(cells, _TRUTH):
             return cells.str.to_lowercase() == "true"
-        if wanted == "date" or (wanted is None and _share(sample, dates.DATE_LIKE) >= 0.5):
-            return self._accept(cells, self._dates(cells), "dates", wanted)
-        values = self._numbers(cells, wanted)
-        if wanted is None and numbers.are_codes(cells, values):
-            return None
-        return self._accept(cells, numbers.narrowest(values), "numbers", wanted)
+        elif (plain := self._plain_numbers(cells, wanted)) is not None:
+            return plain
+        elif (
+            wanted is None and is_digit_text(cells) and numbers.are_codes(cells, numbers.plain_numbers(cells))
+        ):
+            return cells
+        else:
+            values, what = numbers.narrowest(self._numbers(cells, wanted)), "numbers"
+        is_code = wanted is None and what == "numbers" and numbers.are_codes(cells, values)
+        if not is_code and self._all_read(cells, values, what, wanted):
+            return values
+        # Marked as categories, so that no subset of the rows is later taken for numbers or dates.
+        return self.labels(written).cast(pl.Categorical)
 
     def _plain_numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series | None:
         """The quick way, for a column that a program wrote."""
+        if self.options.decimal == "," and not self.typed_source:
+            return None
         head = cells.head(64)
         if head.cast(pl.Float64, strict=False).null_count() > head.null_count() or not cells.count():
             return None
@@ -95,23 +104,16 @@ class ColumnParser:
             return None
         if values.dtype.is_integer():
             return values.rechunk()
-        if not self.typed_source and numbers.either_mark_fits(cells):
+        if numbers.either_mark_fits(cells) and self._decimal(".") != ".":
             return None
         return numbers.narrowest(numbers.without_nan(values.rechunk()))
 
     def _numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series:
-        plain = numbers.plain_numbers(cells)
-        if plain.count() == cells.count() and (
-            self.typed_source
-            or plain.dtype.is_integer()
-            or (self.options.decimal != "," and not numbers.either_mark_fits(cells))
-        ):
-            return plain
         # A few values with a unit, such as "36 months", are labels.
         cells, unit = numbers.undress(cells, units=wanted is not None or sample_of(cells).n_unique() > 10)
         if unit:
             self.notes.append(f"In column {quoted(cells.name)}, read the numbers without {quoted(unit)}.")
-        if self.options.decimal:
+        if self.options.decimal and not self.typed_source:
             return numbers.written_numbers(cells, self.options.decimal)
         point, comma = (numbers.written_numbers(cells, mark) for mark in ".,")
         differ = (point != comma).arg_true()
@@ -119,7 +121,7 @@ class ColumnParser:
             return max(point, comma, key=pl.Series.count)
         example = cells[differ[0]]
         mark = "," if "," in example else "."
-        decimal = self.usual_decimal(mark)
+        decimal = self._decimal(mark)
         if decimal is None:
             raise ValueError(
                 f"Column {quoted(cells.name)} has {quoted(example)} in {self.where(differ[0])}, where "
@@ -132,6 +134,9 @@ class ColumnParser:
                 f"In column {quoted(cells.name)}, read {quoted(example)} as {values[differ[0]]}."
             )
         return values
+
+    def _decimal(self, mark: str) -> str | None:
+        return self.options.decimal or self.usual_decimal(mark)
 
     def _dates(self, cells: pl.Series) -> pl.Series:
         moments = dates.written_dates(cells, self.options.date_order or "day-first")
@@ -147,16 +152,14 @@ class ColumnParser:
             moments = max(moments, other, key=pl.Series.count)
         return dates.days_if_whole(moments)
 
-    def _accept(
-        self, cells: pl.Series, values: pl.Series, what: str, wanted: ColumnType | None
-    ) -> pl.Series | None:
-        """The values if every cell gave one. Otherwise a few cells are at fault, or the column is labels."""
+    def _all_read(self, cells: pl.Series, values: pl.Series, what: str, wanted: ColumnType | None) -> bool:
+        """Whether every cell gave a value. If not, a few cells are at fault, or the column holds labels."""
         strays = (cells.is_not_null() & values.is_null()).arg_true()
         if strays.is_empty():
-            return values
+            return True
         word, place = quoted(cells[strays[0]]), self.where(strays[0])
         if wanted is None and strays.len() > values.count():
-            return None
+            return False
         rare = strays.len() <= max(1, 0.05 * cells.count()) and values.count() > 1
         if wanted or rare or (cells.gather(strays).n_unique() <= 3 and values.n_unique() > 20):
             more = f", and {strays.len() - 1:,} more such cell(s)" if strays.len() > 1 else ""
@@ -169,7 +172,20 @@ class ColumnParser:
             f"Read column {quoted(cells.name)} as labels: beside {what} it has {strays.len():,} other "
             f"cell(s), such as {word} in {place}."
         )
-        return self.labels(cells).cast(pl.Categorical)
+        return False
+
+    def _check_finite(self, values: pl.Series) -> None:
+        if values.dtype.is_float():
+            faulty, what = np.isinf(values.to_numpy()), "an infinite value"
+        elif values.dtype.is_temporal():
+            faulty, what = np.abs(dates.days_since_1970(values)) > dates.LAST_DAY, "a date out of range"
+        else:
+            return
+        if faulty.any():
+            raise ValueError(
+                f"Column {quoted(values.name)} has {what} in {self.where(int(faulty.argmax()))}. "
+                "Replace it, or leave it empty."
+            )
 
     def _as_wanted(self, values: pl.Series, wanted: ColumnType) -> pl.Series:
         if not values.count():
@@ -183,16 +199,13 @@ class ColumnParser:
         return values.cast(pl.Int64) if values.dtype == pl.Boolean else values
 
     def _without_declared_missing(self, cells: pl.Series) -> pl.Series:
-        if not self.options.missing or is_sparse(cells):
+        if not self.options.missing:
             return cells
         declared = [text.strip().lower() for text in self.options.missing]
         amounts = [float(key) for key in map(number_key, declared) if isinstance(key, int | float)]
         text = cells.cast(pl.String).str.strip_chars()
         hit = text.str.to_lowercase().is_in(declared) | text.cast(pl.Float64, strict=False).is_in(amounts)
         return cells.clone().scatter(hit.arg_true(), None)
-
-
-_EMPTY: dict[str, pl.DataType] = {"number": pl.Float64(), "date": pl.Datetime("us")}
 
 
 def simple_dtype(values: pl.Series) -> pl.Series:
@@ -227,7 +240,7 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def is_digit_text(cells: pl.Series) -> bool:
     """Whether a column is digits stored as text, which in a typed table means that they are codes."""
-    return cells.dtype == pl.String and all(part.str.contains(r"^\d+$").all() for part in (cells[:64], cells))
+    return cells.dtype == pl.String and _all_match(cells, r"^\d+$")
 
 
 def mostly_distinct(cells: pl.Series) -> bool:
@@ -246,14 +259,15 @@ def _share(cells: pl.Series, pattern: str) -> float:
     return int(cells.str.contains(pattern).sum()) / cells.len()
 
 
-def _may_be_values(sample: pl.Series) -> bool:
-    return _share(sample, f"{numbers.NUMBER_LIKE}|{dates.DATE_LIKE}|^(?i:true|false)$") >= 0.4
+def _all_match(cells: pl.Series, pattern: str) -> bool:
+    return all(part.str.contains(pattern).all() for part in (cells.head(64), cells))
 
 
-def _is_truth(cells: pl.Series) -> pl.Series:
-    return cells.str.contains("^(?i:true|false)$")
+def _without_nothing(cells: pl.Series) -> pl.Series:
+    return _blank_out(cells, MISSING | MISSING_UNLESS_LABEL)
 
 
-def _blank_out(cells: pl.Series, spellings: list[str]) -> pl.Series:
-    pattern = "|".join(map(pl.escape_regex, spellings))
+def _blank_out(cells: pl.Series, spellings: frozenset[str]) -> pl.Series:
+    """The cells without spaces around them, and null for these spellings."""
+    cells, pattern = cells.str.strip_chars(), "|".join(map(re.escape, spellings))
     return cells.set(cells.str.contains(f"^(?i:{pattern})$").fill_null(False), None)

@@ -1,5 +1,6 @@
 """Dates and times as people write them. Times with an offset become UTC."""
 
+import numpy as np
 import polars as pl
 
 from .options import DateOrder
@@ -22,6 +23,9 @@ _ORDERED_DAYS = {
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z", "%H:%M:%S%.f UTC", "%I:%M:%S %p", "%I:%M %p")
 _TIMES = ("", *(joint + clock for clock in _CLOCKS for joint in " T"))
 _MOST_SPELLINGS = 12
+_DAY_LENGTH = 86_400 * 10**6
+_YEAR_1000 = -354_285 * _DAY_LENGTH
+LAST_DAY = 2_932_897  # The end of the year 9999.
 
 
 def written_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
@@ -53,7 +57,9 @@ def _parse(cells: pl.Series, format: str) -> pl.Series:
     return moments.set(too_early, None) if too_early.any() else moments
 
 
-_YEAR_1000 = -30_610_224_000 * 10**6
+def days_since_1970(values: pl.Series) -> np.ndarray:
+    """With NaN for a missing date."""
+    return values.to_physical().to_numpy() / (1 if values.dtype == pl.Date else _DAY_LENGTH)
 
 
 def plain_moments(values: pl.Series) -> pl.Series:
@@ -64,4 +70,4 @@ def plain_moments(values: pl.Series) -> pl.Series:
 
 
 def days_if_whole(moments: pl.Series) -> pl.Series:
-    return moments.dt.date() if (moments.to_physical() % (86_400 * 10**6) == 0).all() else moments
+    return moments.dt.date() if (moments.to_physical() % _DAY_LENGTH == 0).all() else moments

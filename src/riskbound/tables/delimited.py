@@ -51,8 +51,7 @@ class _Dialect:
 
 
 def read_delimited(text: str, options: ReadOptions) -> Cells:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _plain_lines(text)
     hint = _EXCEL_HINT.match(text)
     skipped = options.skip_rows if options.skip_rows is not None else int(hint is not None)
     text = _after_lines(text, skipped)
@@ -73,6 +72,18 @@ def read_delimited(text: str, options: ReadOptions) -> Cells:
     if "'" in text and re.search(f"'{FORMULA}", text):
         grid = grid.select(pl.all().str.replace(f"^'({FORMULA})", "${1}"))
     return replace(shape_table(grid, lines, head, start, options), separator=separator)
+
+
+def _plain_lines(text: str) -> str:
+    """The text with one kind of line end, and without the NULs that some exports pad their fields with."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        text = re.sub(f'(?<!\0)\0++(?![^{_SEPARATORS}"\n])', "", text)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"Line {line:,} has a NUL character, so the file is damaged or needs --encoding.")
+    return text
 
 
 def _after_lines(text: str, count: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from .columns import as_text
+from .dates import days_since_1970
 from .formats import is_sparse
 from .labels import is_missing
 from .names import fold, number_key, quoted
@@ -193,10 +194,6 @@ SPECS: dict[str, type[Spec]] = {
     "words": Words,
     "sparse": Sparse,
 }
-
-
-def days_since_1970(moments: pl.Series) -> np.ndarray:
-    return moments.to_physical().to_numpy() / 86_400e6
 
 
 def words_of(texts: pl.Series) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from .names import fold, listed, quoted
 from .options import LetterCase
 
 MISSING = frozenset(
-    {"", "?", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "\\n"}
+    {"", "?", "n/a", "n.a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 # Among labels these can be real: North America, no side effects, a negative test.
@@ -56,7 +56,7 @@ def _all_plain(texts: Collection[str]) -> bool:
     """Whether no text needs a change. Treating them as one string is quick for many thousands."""
     joined = "\0".join(texts)
     keys = set(joined.lower().split("\0"))
-    spaced = any(gap in f"\0{joined}\0" for gap in ("  ", "\0 ", " \0"))
+    spaced = any(gap in f"\0{joined}\0" for gap in ("  ", "\0 ", " \0", ".\0"))
     plain = joined.isascii() and joined.replace("\0", "").isprintable() and not spaced
     return plain and len(keys) == len(texts) and keys.isdisjoint(MISSING | {"na"})
 

@@ -8,12 +8,16 @@ from typing import Any, TypeVar
 
 Label = TypeVar("Label")
 _SHOWN = 8
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,99}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def fold(text: str) -> str:
-    """What is left of a text when letter case, spacing and Unicode spelling are ignored."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What is left of a text when letter case, spacing, typography and a final full stop are ignored."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    text = " ".join(text.casefold().split())
+    return text[:-1] if text[-1:] == "." and text[-2:-1].isalpha() else text
 
 
 def quoted(value: object) -> str:

@@ -133,6 +133,8 @@ class Table:
     def _usual_decimal(self, mark: str) -> str | None:
         """The decimal mark that the file's other numbers show, or else the one that its kind implies."""
         separator = self._cells.separator
+        if separator is None and mark == "." and self._evident_decimal == ",":
+            return None  # The cell may be a stored number, or text typed like the others.
         implied = separator == "," or (mark == "." and separator != ";")
         return self._evident_decimal or ("." if implied else None)
 

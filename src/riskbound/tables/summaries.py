@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from .columns import MOSTLY_DISTINCT, ColumnParser, as_text, is_digit_text, mostly_distinct, sample_of
-from .features import CALENDAR, days_since_1970, words_of
+from .dates import days_since_1970
+from .features import CALENDAR, words_of
 from .formats import is_sparse
 from .labels import count_values, usual_spellings
 from .names import is_key_name

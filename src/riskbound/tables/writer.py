@@ -25,6 +25,8 @@ def write_table(frame: pl.DataFrame, path: FilePath) -> None:
     if name == STANDARD_STREAM:
         if sys.stdout.isatty():
             frame = _map_text(frame, r"[\p{Cc}&&[^\n\t]]", "\ufffd")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.write(_defused(frame).write_csv())
         return
     contents = io.BytesIO()

@@ -1,0 +1,28 @@
+"""The multiclass loss that a margin loss stands for, when there are more than two classes."""
+
+from riskbound.losses.margin import Exponential, Logistic
+from riskbound.losses.multiclass import (
+    MulticlassHinge,
+    MulticlassLoss,
+    OneVsRest,
+    Pairwise,
+    Softmax,
+    SumToZero,
+)
+from riskbound.losses.scalar import MarginLoss
+
+
+def multiclass_form(loss: MarginLoss | MulticlassLoss, with_costs: bool = False) -> MulticlassLoss:
+    """The loss that a classifier minimises. ``with_costs`` asks for one whose terms carry the costs."""
+    if isinstance(loss, MulticlassLoss):
+        return loss
+    if with_costs:
+        return SumToZero(loss)
+    if isinstance(loss, Logistic):
+        return Softmax()
+    return Pairwise(loss) if isinstance(loss, Exponential) else OneVsRest(loss)
+
+
+def ignores_shifts(loss: MarginLoss | MulticlassLoss) -> bool:
+    """Whether adding one number to every class's score leaves the loss as it was."""
+    return isinstance(loss, Softmax | MulticlassHinge | SumToZero | Pairwise)

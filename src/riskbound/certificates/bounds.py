@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .certificate import Certificate
 from .claims import Claim
-from .columns import check_lengths, encode
+from .columns import Groups, check_lengths, encode, name_labels
 from .evaluation import RowLosses, Scale, declared
 from .samples import Sample, Sampling
 from .wording import count
@@ -16,8 +16,6 @@ from .wording import count
 MAX_GROUPS = 10_000
 #: The part of δ for the bound on all rows. It is fixed because the number of groups depends on the sample.
 OVERALL_SHARE = 0.1
-
-Groups = tuple[list[str], NDArray[np.intp]]
 
 
 def bound(
@@ -54,7 +52,7 @@ def bound(
     higher_is_better : bool
         Whether the values are scores.
     by : array-like of shape (n,), optional
-        The group of each row. The result's ``groups`` then hold together with it. Missing values form a group.
+        The group of each row. The result's ``groups`` hold together with it. Missing values form a group.
     cluster : array-like of shape (n,), optional
         The subject of each row, where rows of one subject are not independent. The mean of the cluster
         means is bounded, so each cluster counts equally.
@@ -84,13 +82,16 @@ def group_rows(by: Any, losses: NDArray) -> Groups | None:
         return None
     labels, codes = encode(by, "by", missing_remedy=None)
     check_lengths(losses=losses, by=codes)
-    if all(isinstance(label, float) and label.is_integer() for label in labels if label is not None):
-        labels = [None if label is None else int(label) for label in labels]  # a gap turns integers to floats
-    for spell in (str, repr):  # repr tells 1 from "1"
-        names = ["(missing)" if label is None else spell(label) for label in labels]
-        if len(set(names)) == len(names):
-            break
-    return names, codes
+    return name_labels(labels), codes
+
+
+def check_group_count(groups: int) -> None:
+    """Refuse more groups than anyone could mean."""
+    if groups > MAX_GROUPS:
+        raise ValueError(
+            f"There are {groups:,} groups, and the limit is {MAX_GROUPS:,}. Group by a coarser column, "
+            "or use cluster if this one identifies subjects."
+        )
 
 
 def summarise(losses: NDArray, sampling: Sampling, groups: Groups | None) -> tuple[Sample, dict[str, Sample]]:
@@ -98,11 +99,7 @@ def summarise(losses: NDArray, sampling: Sampling, groups: Groups | None) -> tup
     if groups is None:
         return sampling.summarise(losses), {}
     names, codes = groups
-    if len(names) > MAX_GROUPS:
-        raise ValueError(
-            f"There are {len(names):,} groups, and the limit is {MAX_GROUPS:,}. Group by a coarser column, "
-            "or use cluster if this one identifies subjects."
-        )
+    check_group_count(len(names))
     ends = np.cumsum(np.bincount(codes, minlength=len(names)))
     members = zip(names, np.split(np.argsort(codes, kind="stable"), ends[:-1]), strict=True)
     parts = {name: sampling.take(rows).summarise(losses[rows]) for name, rows in members}
@@ -124,5 +121,7 @@ def certify_samples(claim: Claim, scale: Scale, overall: Sample, groups: dict[st
         verdict: str | None = "refuted"
     else:
         verdict = verdicts.pop() if len(verdicts) == 1 else "undecided"
-    grouping = f"The way of grouping was chosen beforehand. The claims cover the {count(len(parts), 'group')} listed."
+    grouping = (
+        f"The grouping was chosen beforehand. Only the {count(len(parts), 'group')} listed are covered."
+    )
     return replace(whole, groups=parts, verdict=verdict, assumptions=(*whole.assumptions, grouping))

@@ -141,9 +141,13 @@ class Certificate:
 
     def summary(self) -> str:
         """The sentence, its notes, any groups, the assumptions and the method, on several lines."""
+        return "\n".join(self.lines())
+
+    def lines(self) -> list[str]:
+        """The lines of :meth:`summary`."""
         lines = [str(self), *self.notes()]
         if self.groups:
-            lines.append(f"At the same time, the true {self.quantity} in every group:")
+            lines.append(f"At the same time, the true {self._group_quantity()} in every group:")
             width = min(max(map(len, self.groups)), 40)
             for name, group in self.groups.items():
                 verdict = f": {group.verdict}" if group.verdict else ""
@@ -151,7 +155,7 @@ class Certificate:
         if self.assumptions:
             lines += ["This assumes:", *(f"  - {assumption}" for assumption in self.assumptions)]
         seed = "" if self.seed is None else f"; seed {self.seed}"
-        return "\n".join([*lines, f"Method: {self.method}{seed}."])
+        return [*lines, f"Method: {self.method}{seed}."]
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, the sentence and the vacuous flag as strict JSON values."""
@@ -188,7 +192,11 @@ class Certificate:
         stated = [f"{words} {quote_exactly(x, self.percent)}" for words, x in limits.items() if x is not None]
         scope = " in every group" if self.groups else ""
         weighting = f", {self.weighting}" if self.weighting else ""
-        return f"{self.quantity} {' and '.join(stated)}{scope}{weighting}"
+        capped = "" if self.cap is None else "capped "
+        return f"{capped}{self._group_quantity()} {' and '.join(stated)}{scope}{weighting}"
+
+    def _group_quantity(self) -> str:
+        return next(iter(self.groups.values()), self).quantity
 
 
 def to_json(value: Any) -> Any:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inequalities import check_delta
+from ..inequalities.tools import Floats, check_delta
+from ..tables.names import listed
 from .certificate import Certificate
 from .evaluation import Scale
-from .methods import METHODS, weighted_gaffke
+from .methods import METHODS, Counts, weighted_gaffke
 from .samples import Sample
-from .wording import listing
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Claim:
         if self.side not in (None, "upper", "lower", "both"):
             raise ValueError(f"side must be 'upper', 'lower' or 'both'; got {self.side!r}.")
         if self.method not in METHODS:
-            raise ValueError(f"method must be one of {listing(list(METHODS))}; got {self.method!r}.")
+            raise ValueError(f"method must be one of {listed(list(METHODS))}; got {self.method!r}.")
         if self.at_most is not None and self.at_least is not None and self.at_least > self.at_most:
             raise ValueError(f"Nothing is both at least {self.at_least} and at most {self.at_most}.")
         if self._needed_side and self.side not in (None, "both", self._needed_side):
@@ -90,6 +90,11 @@ class Claim:
                 )
 
     @property
+    def wants_score(self) -> bool:
+        """Whether the only requirement is a floor, which suits the accuracy rather than the error."""
+        return self._needed_side == "lower"
+
+    @property
     def _needed_side(self) -> str | None:
         if self.at_least is None:
             return None if self.at_most is None else "upper"
@@ -101,16 +106,19 @@ class Claim:
         if len(sample.values) == 0:
             return worst
         order = slice(None, None, 1 if upper else -1)
-        values, counts = (sample.values[order] - best) / (worst - best), sample.counts[order]
-        if sample.weights is None:
-            fraction = METHODS[self.method](values, counts, level)
-        elif self.method == "gaffke":
-            fraction = weighted_gaffke(values, sample.weights[order], counts, level)
-        else:
-            raise ValueError("Weights and per-row bounds on clusters need the default method, 'gaffke'.")
+        values = (sample.values[order] - best) / (worst - best)
+        weights = None if sample.weights is None else sample.weights[order]
+        fraction = self._unit_bound(values, sample.counts[order], weights, level)
         # A few units in the last place outweigh the rounding of the changes of scale.
         limit = np.nextafter(best + (worst - best) * fraction * (1 + 2e-15), worst)
         return float(np.clip(limit, *scale.loss_range))
+
+    def _unit_bound(self, values: Floats, counts: Counts, weights: Floats | None, level: float) -> float:
+        if weights is None:
+            return METHODS[self.method](values, counts, level)
+        if self.method != "gaffke":
+            raise ValueError("Weights and per-row bounds on clusters need the default method, 'gaffke'.")
+        return weighted_gaffke(values, weights, counts, level)
 
     def _method_name(self, sample: Sample, scale: Scale) -> str:
         two_valued = len(sample.values) <= 2 and all(value in scale.loss_range for value in sample.values)

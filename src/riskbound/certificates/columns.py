@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 
 from ..inequalities.tools import Floats
 
+#: The names of some groups, and each row's place among them.
+Groups = tuple[list[str], NDArray[np.intp]]
+FILL_IN = "Fill these in; leaving out the rows on which a model fails would flatter it."
+
 
 def as_column(values: Any, name: str) -> NDArray:
     """A non-empty one-dimensional array, from a list, an array, a series or a table of one column."""
@@ -22,9 +26,6 @@ def as_column(values: Any, name: str) -> NDArray:
     if np.ma.is_masked(values):
         refuse_rows(np.ma.getmaskarray(values).ravel(), f"{name} is masked", FILL_IN)
     return column
-
-
-FILL_IN = "Fill these in; leaving out the rows on which a model fails would flatter it."
 
 
 def refuse_rows(bad: NDArray[np.bool_], problem: str, remedy: str) -> None:
@@ -118,6 +119,17 @@ def sort_labels(labels: set) -> list:
     except TypeError:
         ordered = sorted(present, key=repr)
     return ordered + [None] * (None in labels)
+
+
+def name_labels(labels: list) -> list[str]:
+    """A distinct name for each label."""
+    if all(isinstance(label, float) and label.is_integer() for label in labels if label is not None):
+        labels = [None if label is None else int(label) for label in labels]  # a gap turns integers to floats
+    for spell in (str, repr):  # repr tells 1 from "1"
+        names = ["(missing)" if label is None else spell(label) for label in labels]
+        if len(set(names)) == len(names):
+            break
+    return names
 
 
 def positions(labels: list, among: list) -> NDArray[np.intp]:

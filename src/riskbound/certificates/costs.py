@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ..inequalities.tools import Floats
-from .columns import as_numbers, positions
-from .spelling import find_label
-from .wording import listing, quote_exactly
+from ..tables.names import find_label, listed
+from .columns import positions
+from .wording import quote_exactly
 
 
 def cost_matrix(costs: Any, classes: Any, *, ignore_unknown: bool = False) -> Floats:
@@ -30,10 +31,10 @@ def cost_matrix(costs: Any, classes: Any, *, ignore_unknown: bool = False) -> Fl
     if hasattr(costs, "stack") and hasattr(costs, "index") and set(costs.index) == set(labels):
         costs = costs.stack().to_dict() if set(costs.columns) == set(labels) else costs
     if costs is not None and not isinstance(costs, Mapping):
-        matrix = as_numbers(costs, "costs")
+        matrix = _finite(costs)
         if matrix.shape != (len(labels), len(labels)):
             raise ValueError(
-                f"costs has shape {matrix.shape}, but there are {len(labels)} classes: {listing(labels)}. "
+                f"costs has shape {matrix.shape}, but there are {len(labels)} classes: {listed(labels)}. "
                 "Give a row and a column for each, or a dict {(truth, prediction): cost}."
             )
         return matrix
@@ -43,10 +44,10 @@ def cost_matrix(costs: Any, classes: Any, *, ignore_unknown: bool = False) -> Fl
             raise ValueError(f"Each key of costs must be a pair (truth, prediction); got {pair!r}.")
         row, column = positions(list(pair), labels)
         if min(row, column) >= 0:
-            matrix[row, column] = as_numbers(cost, f"The cost of {pair!r}").item()
+            matrix[row, column] = _finite(cost).item()
         elif not ignore_unknown:
             raise ValueError(
-                f"The costs name the label {pair[int(row >= 0)]!r}, but the classes are {listing(labels)}. "
+                f"The costs name the label {pair[int(row >= 0)]!r}, but the classes are {listed(labels)}. "
                 "Spell each label as the data do."
             )
     return matrix
@@ -56,20 +57,25 @@ def parse_costs(entries: Iterable[str], classes: Any) -> dict[tuple, float]:
     """Read entries typed as ``TRUTH:PREDICTION=COST``. Labels may themselves contain ``:`` and ``=``."""
     labels, costs = _plain(classes), {}
     for entry in entries:
-        pair, _, amount = entry.rpartition("=")
-        splits = [(pair[: colon.start()], pair[colon.end() :]) for colon in re.finditer(":", pair)]
-        if not splits:
-            raise ValueError(f"Write a cost as TRUTH:PREDICTION=COST, such as bad:good=5; got {entry!r}.")
-        readings = {tuple(find_label(text, labels) for text in split) for split in splits}
-        known = [reading for reading in readings if None not in reading]
-        if len(known) != 1:
-            raise ValueError(
-                f"The cost {entry!r} must name exactly one pair of classes, as TRUTH:PREDICTION=COST. "
-                f"The classes are {listing(labels)}."
-            )
-        if known[0] in costs:
-            raise ValueError(f"The cost of {pair!r} is given twice. Give it once.")
-        costs[known[0]] = as_numbers([amount], f"The cost in {entry!r}").item()
+        text, _, amount = entry.rpartition("=")
+        readings, problem = set(), "Write it as TRUTH:PREDICTION=COST, such as bad:good=5."
+        for colon in re.finditer(":", text):
+            try:
+                readings.add(
+                    tuple(find_label(part, labels) for part in (text[: colon.start()], text[colon.end() :]))
+                )
+                problem = "Its colons allow more than one pair of labels."
+            except ValueError as error:
+                problem = problem if readings else str(error)
+        if len(readings) != 1:
+            raise ValueError(f"Cannot read the cost {entry!r}. {problem}")
+        pair = readings.pop()
+        if pair in costs:
+            raise ValueError(f"The cost of {text!r} is given twice. Give it once.")
+        try:
+            costs[pair] = float(amount)
+        except ValueError:
+            raise ValueError(f"The cost {entry!r} must end in a number, such as =5 or =2.5.") from None
     return costs
 
 
@@ -96,3 +102,11 @@ def describe_costs(costs: Any, classes: Any) -> list[str]:
 
 def _plain(classes: Any) -> list:
     return [label.item() if isinstance(label, np.generic) else label for label in classes]
+
+
+def _finite(costs: Any) -> Floats:
+    with suppress(TypeError, ValueError):
+        numbers = np.array(costs, dtype=float)
+        if np.isfinite(numbers).all():
+            return numbers
+    raise ValueError(f"Every cost must be a finite number; got {costs!r}.")

@@ -7,23 +7,22 @@ is positive. X has the moment function M(s) = Π(1 − s(v_j − u))^(−c_j).
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import expit, log1p, logit
+from scipy.special import betaincc, expit, log1p, logit
 
 from ..inequalities.tools import Floats
 
 _MAX_DUELS = 4096  # the exact recurrence is the quicker way up to this many steps
-_SERIES_TERMS = 20
-_SERIES_RADIUS = 0.25
+_SERIES_TERMS = 32  # even, so that the last term bounds the rest
+_SERIES_RADIUS = 0.5
+_MAX_BLOCK = 4096
 _MAX_NODES = 2**18
 _ACCURACY = 1e-11  # relative error aimed at, for aliasing and for truncation
 _ROUNDING = 1e-10  # relative allowance for floating-point error
 
 
 class RandomMean:
-    """The mean of a sample under weights drawn uniformly from the simplex.
+    """The mean of a sample of values up to 1 and one extra value of 1, under weights uniform on the simplex.
 
     Parameters
     ----------
@@ -32,6 +31,9 @@ class RandomMean:
     """
 
     def __init__(self, values: Floats, counts: NDArray[np.int64]) -> None:
+        if values[-1] < 1:
+            values, counts = np.append(values, 1.0), np.append(counts, 0)
+        counts = np.append(counts[:-1], counts[-1] + 1)
         self.values, self.counts = values, counts
         self.size = float(counts.sum())
         self.mean = float(counts @ values) / self.size
@@ -44,8 +46,12 @@ class RandomMean:
         below, above = float(self._cumulative[first]), self.size - float(self._cumulative[last])
         if above == 0 or below == 0:
             return float(above > 0)
+        if first == 1 and last == len(self.values) - 1:
+            share = (u - self.values[0]) / (self.values[-1] - self.values[0])
+            return min(float(betaincc(above, below, share)) * (1 + 1e-13), 1.0)
         if above * below > _MAX_DUELS:
-            return float(np.fmin(self._invert_moments(u), 1.0))
+            with np.errstate(all="ignore"):  # an overflow ends as the trivial bound
+                return float(np.fmin(self._invert_moments(u), 1.0))
         gains = np.repeat(self.values[last:] - u, self.counts[last:])
         shortfalls = np.repeat(u - self.values[:first], self.counts[:first])
         return min(_outlasts(gains.tolist(), shortfalls.tolist()) * (1 + _ROUNDING), 1.0)
@@ -66,12 +72,14 @@ class RandomMean:
             # ln|M| is concave in ln(Im s), so it keeps falling at least as fast as across this block.
             decay = (logs[0].real - logs[-1].real) / np.log((stop - 1) / start)
             left_out = np.exp(logs[-1].real - peak) / (decay * step) if decay > 0 else np.inf
-            if left_out <= _ACCURACY * abs(total) or stop >= _MAX_NODES:
+            if not left_out > _ACCURACY * abs(total) or stop >= _MAX_NODES:
                 return np.exp(peak) * (total + left_out) * step / np.pi * (1 + _ROUNDING)
-            start, stop = stop, 2 * stop
+            start, stop = stop, stop + min(stop // 2, _MAX_BLOCK)
 
     def _contour(self, u: float) -> tuple[float, float, float]:
         """Choose the line and the step, which affect accuracy but not safety. Also returns ln M there."""
+        from scipy.optimize import minimize_scalar  # slow to import, and 0/1 losses do without it
+
         pole, shift = 1 / (self.values[-1] - u), u - self.mean
 
         def log_moment(s: float) -> float:
@@ -98,21 +106,23 @@ class RandomMean:
         """ln M(s), and a bound on its error.
 
         With e = v − mean and z = s/(1 + s(u − mean)), each factor is (1 + s(u − mean))·(1 − z·e). Small
-        offsets e enter through a series in their power sums, which do not depend on u or s.
+        offsets e enter through a series in their power sums, which do not depend on u or s. Both
+        z and e are in units of the values' span, which keeps their powers within floating-point range.
         """
         offsets, counts, ends, series = self._power_sums
         shifted = s * (u - self.mean)
-        z = s / (1 + shifted)
+        z = s / (1 + shifted) * (self.values[-1] - self.values[0])
         level = np.count_nonzero(np.abs(offsets[ends[1:] - 1]) * np.abs(z).max() <= _SERIES_RADIUS)
         far = slice(ends[level], None)
-        logs = polyval(z, series[level]) - log1p(-np.outer(z, offsets[far])) @ counts[far]
-        remainder = np.abs(z) ** _SERIES_TERMS * series[level, -1] * _SERIES_RADIUS / (1 - _SERIES_RADIUS)
+        powers = np.vander(z, _SERIES_TERMS + 1, increasing=True)
+        logs = powers @ series[level] - log1p(-np.outer(z, offsets[far])) @ counts[far]
+        remainder = np.abs(powers[:, -1]) * series[level, -1] * _SERIES_RADIUS / (1 - _SERIES_RADIUS)
         return logs - self.size * log1p(shifted), remainder
 
     @cached_property
     def _power_sums(self) -> tuple[Floats, Floats, NDArray[np.int64], Floats]:
         """Offsets in order of size, and the series of −Σ ln(1 − z·e) without the last 0, 1, 2, 4, ..."""
-        offsets = self.values - self.mean
+        offsets = (self.values - self.mean) / (self.values[-1] - self.values[0])
         order = np.argsort(np.abs(offsets), kind="stable")
         offsets, counts = offsets[order], self.counts[order].astype(float)
         left_out = 2 ** np.arange((len(offsets) - 1).bit_length())[::-1]

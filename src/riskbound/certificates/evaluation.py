@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inequalities.tools import Floats
+from ..tables.names import listed
 from .columns import (
     as_column,
     as_numbers,
@@ -22,7 +23,6 @@ from .columns import (
     sort_labels,
 )
 from .costs import cost_matrix, describe_costs
-from .wording import listing, quote_exactly
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,25 @@ class Labels:
     truth: NDArray[np.intp]
     predicted: NDArray[np.intp]
 
+    def present(self, places: NDArray[np.intp]) -> list:
+        """The classes that occur in ``truth`` or ``predicted``."""
+        return [self.classes[place] for place in np.flatnonzero(np.bincount(places))]
+
+    def errors(self) -> RowLosses:
+        """The 0-1 loss."""
+        return RowLosses((self.truth != self.predicted).astype(float), Scale(quantity="error", percent=True))
+
+    def costs(self, costs: Any) -> RowLosses:
+        """The cost of each decision, in the range of the cost matrix."""
+        matrix = cost_matrix(costs, self.classes)
+        ends = (float(matrix.min()), float(matrix.max()))
+        if ends[0] == ends[1]:
+            raise ValueError(
+                "Every decision costs the same, so there is nothing to certify. Check the costs."
+            )
+        words = (*describe_costs(matrix, self.classes), f"No cost outside {_interval(ends)} can occur.")
+        return RowLosses(matrix[self.truth, self.predicted], Scale(ends, "mean cost", assumptions=words))
+
 
 def pair_labels(y_true: Any, y_pred: Any, classes: Any = None) -> Labels:
     """Encode both columns by ``classes``, which default to every label in either, sorted."""
@@ -62,20 +81,29 @@ def pair_labels(y_true: Any, y_pred: Any, classes: Any = None) -> Labels:
     return Labels(known, _places(true_labels, known)[truth], _places(predicted_labels, known)[predicted])
 
 
-def declared(losses: Any, loss_range: Any = None, higher_is_better: bool = False) -> RowLosses:
+def top_labels(y_true: Any, scores: Any, classes: Any = None) -> Labels:
+    """Predict the class with the greatest score in each row; a tie goes to the first column."""
+    known, truth, table = _class_scores(y_true, scores, classes)
+    return Labels(known, truth, table.argmax(axis=1))
+
+
+def declared(
+    losses: Any, loss_range: Any = None, higher_is_better: bool = False, whose: str = ""
+) -> RowLosses:
     """Check losses or scores that the caller computed. Only booleans imply their own range."""
-    column = as_column(losses, "losses")
-    values = as_numbers(column, "The score" if higher_is_better else "The loss")
+    name = f"The {'score' if higher_is_better else 'loss'}{whose}"
+    column = as_column(losses, f"The column of {'scores' if higher_is_better else 'losses'}{whose}")
+    values = as_numbers(column, name)
     boolean = column.dtype == bool or (
         column.dtype == object and all(isinstance(value, bool | np.bool_) for value in column)
     )
     if loss_range is None and not boolean:
         raise ValueError(
-            "Declare the range of the loss, as loss_range=(low, high): the least and greatest values that "
-            "could occur, not those that did. Only booleans need no range."
+            "Declare the range, as loss_range=(low, high) or --range LOW HIGH: the least and greatest "
+            "values that could occur, not those that did. Only true/false values need no range."
         )
     ends = (0.0, 1.0) if loss_range is None else check_range(loss_range, "loss_range")
-    check_within(values, ends, "The score" if higher_is_better else "The loss")
+    check_within(values, ends, name)
     if boolean and ends == (0, 1):
         return RowLosses(
             values, Scale(ends, "accuracy" if higher_is_better else "error", True, higher_is_better)
@@ -87,19 +115,12 @@ def declared(losses: Any, loss_range: Any = None, higher_is_better: bool = False
 
 def zero_one(y_true: Any, y_pred: Any) -> RowLosses:
     """1 where the predicted label differs from the true one."""
-    labels = pair_labels(y_true, y_pred)
-    return RowLosses((labels.truth != labels.predicted).astype(float), Scale(quantity="error", percent=True))
+    return pair_labels(y_true, y_pred).errors()
 
 
 def cost(y_true: Any, y_pred: Any, costs: Any, classes: Any = None) -> RowLosses:
     """The cost of each decision, in the range of the cost matrix."""
-    labels = pair_labels(y_true, y_pred, classes)
-    matrix = cost_matrix(costs, labels.classes)
-    if matrix.min() == matrix.max():
-        raise ValueError("Every decision costs the same, so there is nothing to certify. Check the costs.")
-    ends = (float(matrix.min()), float(matrix.max()))
-    words = (*describe_costs(matrix, labels.classes), f"No cost outside {_interval(ends)} can occur.")
-    return RowLosses(matrix[labels.truth, labels.predicted], Scale(ends, "mean cost", assumptions=words))
+    return pair_labels(y_true, y_pred, classes).costs(costs)
 
 
 def row_cost(y_pred: Any, sample_costs: Any, classes: Any, loss_range: Any) -> RowLosses:
@@ -109,7 +130,7 @@ def row_cost(y_pred: Any, sample_costs: Any, classes: Any, loss_range: Any) -> R
     if table.shape != (len(predicted), len(known)):
         raise ValueError(
             f"sample_costs has shape {table.shape}, but needs a row for each of the {len(predicted):,} rows "
-            f"and a column for each of the classes {listing(known)}."
+            f"and a column for each of the classes {listed(known)}."
         )
     checked = declared(table[np.arange(len(table)), _places(labels, known)[predicted]], loss_range)
     scale = checked.scale
@@ -166,20 +187,11 @@ def brier(y_true: Any, probabilities: Any, classes: Any = None, positive: Any = 
     One column is the probability of ``positive``, and gives (p − y)² in [0, 1]. Several follow ``classes``
     and give Σ_k (p_k − y_k)² in [0, 2], which is halved for two classes so that both forms agree.
     """
-    labels, truth = encode(y_true, "y_true")
-    table = _matrix(probabilities, "The probability")
-    check_lengths(y_true=truth, y_pred=table)
+    known, truth, table = _class_scores(y_true, probabilities, classes)
     check_within(table, (0, 1), "The probability")
-    known = labels if classes is None else _class_list(classes)
-    truth = _places(labels, known)[truth]
     if table.shape[1] == 1:
         event = truth == positive_place(known, positive)
         return RowLosses((table[:, 0] - event) ** 2, Scale(quantity="Brier score"))
-    if table.shape[1] != len(known):
-        raise ValueError(
-            f"There are {table.shape[1]} columns of probabilities, but {len(known)} classes: "
-            f"{listing(known)}. Name the class of each column with classes."
-        )
     # Probabilities saved to two decimals may each be off by half a hundredth.
     astray = np.abs(table.sum(axis=1) - 1) > min(0.0051 * len(known), 0.1)
     refuse_rows(astray, "The probabilities do not sum to 1", "Give one column for each class.")
@@ -196,23 +208,34 @@ def positive_place(classes: list, positive: Any) -> int:
         return int(positions([1], classes)[0])
     if positive not in classes:
         given = "Name the positive class" if positive is None else f"No row has the label {positive!r}"
-        raise ValueError(f"{given}: positive must be one of {listing(classes)}, or be declared in classes.")
+        raise ValueError(f"{given}: positive must be one of {listed(classes)}, or be declared in classes.")
     return classes.index(positive)
+
+
+def _class_scores(y_true: Any, scores: Any, classes: Any) -> tuple[list, NDArray[np.intp], Floats]:
+    labels, truth = encode(y_true, "y_true")
+    table = _matrix(scores, "The probability")
+    check_lengths(y_true=truth, y_pred=table)
+    known = labels if classes is None else _class_list(classes)
+    if table.shape[1] not in (1, len(known)):
+        raise ValueError(
+            f"There are {table.shape[1]} columns of probabilities, but {len(known)} classes: "
+            f"{listed(known)}. Declare the classes, one for each column."
+        )
+    return known, _places(labels, known)[truth], table
 
 
 def _class_list(classes: Any) -> list:
     known = as_column(classes, "classes").tolist()
     if len(set(known)) < len(known):
-        raise ValueError(f"classes must name each class once; got {listing(known)}.")
+        raise ValueError(f"classes must name each class once; got {listed(known)}.")
     return known
 
 
 def _places(labels: list, classes: list) -> NDArray[np.intp]:
     places = positions(labels, classes)
     if (places < 0).any():
-        raise ValueError(
-            f"The label {labels[places.argmin()]!r} is not among the classes {listing(classes)}."
-        )
+        raise ValueError(f"The label {labels[places.argmin()]!r} is not among the classes {listed(classes)}.")
     return places
 
 
@@ -224,4 +247,4 @@ def _matrix(values: Any, name: str) -> Floats:
 
 
 def _interval(ends: tuple[float, float]) -> str:
-    return f"[{quote_exactly(ends[0])}, {quote_exactly(ends[1])}]".replace(",", "").replace(" ", ", ")
+    return f"[{ends[0]:.15g}, {ends[1]:.15g}]"

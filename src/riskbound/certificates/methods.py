@@ -10,6 +10,7 @@ from scipy.special import betaincc, betainccinv, ndtri
 
 from ..inequalities import Hoeffding, RelativeEntropy
 from ..inequalities.tools import Floats
+from .dirichlet import RandomMean
 
 Counts = NDArray[np.int64]
 
@@ -17,27 +18,22 @@ Counts = NDArray[np.int64]
 def clopper_pearson(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Any:
     """The largest rate at which at most ``errors`` in ``n`` has probability ``delta``. Takes arrays."""
     a, b = np.add(errors, 1.0), np.subtract(n, errors, dtype=float)
-    upper, nudge = np.fmin(betainccinv(a, b, delta), 1.0), 1e-14
+    upper, nudge = np.clip(np.fmin(betainccinv(a, b, delta), 1.0), 1e-300, 1.0), np.array(1e-14)
     # The inverse is only approximate, so move up until the forward function agrees.
     while True:
         upper = np.where(b > 0, np.minimum(upper * (1 + nudge), 1.0), 1.0)
         short = (upper < 1) & (betaincc(a, b, upper) > delta)
         if not short.any():
             return upper[()]
-        nudge = np.where(short, 4 * nudge, 0.0)  # type: ignore[assignment]
+        nudge = np.where(short, 4 * nudge, 0.0)
 
 
 def gaffke(values: Floats, counts: Counts, delta: float) -> float:
     """The 1 − δ quantile of the randomly weighted mean of the sample and one extra value of 1."""
     n, least = int(counts.sum()), float(values[0])
-    if values[-1] < 1:
-        values, counts = np.append(values, 1.0), np.append(counts, 0)
-    if len(values) <= 2:
-        return least + (1 - least) * float(clopper_pearson(counts[-1], n, delta))
-
-    from .dirichlet import RandomMean  # scipy.optimize is slow to import, and 0/1 losses do without it
-
-    law = RandomMean(values, np.append(counts[:-1], counts[-1] + 1))
+    if len(values) == 1 or values[1] == 1:
+        return least + (1 - least) * float(clopper_pearson(counts[values == 1].sum(), n, delta))
+    law = RandomMean(values, counts)
     target, spread = ndtri(delta), np.sqrt(law.variance / (n + 2))
 
     def excess(u: float) -> float:

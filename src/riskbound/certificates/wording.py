@@ -37,9 +37,3 @@ def confidence(delta: float) -> str:
 def count(number: int, noun: str) -> str:
     """Write "1 row" or "1,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(values: list, limit: int = 6) -> str:
-    """Write the first few of some labels or names, for a message."""
-    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(map(repr, values[:limit])) + more

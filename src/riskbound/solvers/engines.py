@@ -11,6 +11,7 @@ from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
 from riskbound.solvers.newton import newton, sampled_start
+from riskbound.solvers.proximal import ProximalNewton
 from riskbound.solvers.records import Goal, Step
 
 _SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread is as good as a kink
@@ -22,6 +23,8 @@ def choose_engine(
     """The name of the engine for this problem, and its steps, of which there is at least one."""
     smooth_engine: Engine = newton
     name = "Newton"
+    if penalty.l1:
+        smooth_engine, name = ProximalNewton(), "proximal Newton"
     corner = risk.loss.corner_width
     if start is None:
         start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()

@@ -14,13 +14,18 @@ _LONGEST = 64.0
 _TRIES = 40
 
 
-def search(point: Point, direction: Array, l2: float, patience: float) -> tuple[Point, float] | None:
+def search(
+    point: Point, direction: Array, l2: float, patience: float, l1: float = 0.0
+) -> tuple[Point, float] | None:
     """A lower point of risk + l2·‖w‖² along ``direction``, and the share of it taken; None if there is none.
 
-    The full step is kept if it leaves at most ``patience`` times the first slope.
+    The full step is kept if it leaves at most ``patience`` times the first slope. A further l1·‖w‖₁ is
+    replaced by its chord, which lies above it up to the full step, so no longer one is tried.
     """
     coef, change = point.coef, point.risk.coef(direction)
     cross, square = l2 * float(np.vdot(coef, change)), l2 * float(np.vdot(change, change))
+    if l1:
+        cross += l1 / 2 * float(np.sum(np.abs(coef + change) - np.abs(coef)))
     first_slope = float(np.vdot(point.gradient, direction)) + 2 * cross
     if not first_slope < 0:
         return None
@@ -33,7 +38,7 @@ def search(point: Point, direction: Array, l2: float, patience: float) -> tuple[
     trial = point.moved_to(point.params + direction)
     with np.errstate(all="ignore"):
         rise, slope = with_penalty(1.0, trial.value, float(np.vdot(trial.gradient, direction)))
-    if rise <= ceiling and abs(slope) <= -patience * first_slope:
+    if rise <= ceiling and (slope if l1 else abs(slope)) <= -patience * first_slope:
         return trial, 1.0
     share = _flat_share(lambda t: with_penalty(t, *trial.along(t)), first_slope, (rise, slope), ceiling)
     if share == 0:

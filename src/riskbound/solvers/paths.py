@@ -24,10 +24,14 @@ def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
 
 
 def solve_path(
-    risk: EmpiricalRisk, penalty: Penalty, alphas: Iterable[float], tol: float | None = None
+    risk: EmpiricalRisk,
+    penalty: Penalty,
+    alphas: Iterable[float],
+    tol: float | None = None,
+    max_iter: int | None = None,
 ) -> Iterator[Solution]:
     """A solution for each alpha, each started from the one before."""
     solution = None
     for alpha in alphas:
-        solution = solve(risk, penalty, alpha, tol=tol, start=solution)
+        solution = solve(risk, penalty, alpha, tol=tol, max_iter=max_iter, start=solution)
         yield solution

@@ -1,0 +1,167 @@
+"""Linear models along a sequence of alphas."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from riskbound import solvers
+from riskbound.arrays import Array, Rows
+from riskbound.estimators.base import ERMEstimator
+from riskbound.estimators.classifier import ERMClassifier
+from riskbound.estimators.inputs import finite_numbers
+from riskbound.estimators.regressor import ERMRegressor
+from riskbound.estimators.targets import Targets
+from riskbound.estimators.training import Recipe
+from riskbound.losses import ResidualLoss
+from riskbound.losses.names import CLASSIFICATION, REGRESSION
+from riskbound.objective import EmpiricalRisk
+from riskbound.penalties import NormPenalty, Penalty
+from riskbound.spaces.base import Matrix
+from riskbound.spaces.scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """A fitted linear model for each alpha.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (n_alphas,)
+        In the order given; the default grid falls.
+    coefs : ndarray of shape (n_alphas, n_features)
+        With more than two classes, (n_alphas, n_classes, n_features).
+    intercepts : ndarray of shape (n_alphas,)
+        With more than two classes, (n_alphas, n_classes).
+    objectives, gaps : ndarray of shape (n_alphas,)
+        Each model's objective, and a proven bound on its excess over the minimum, or NaN.
+    classes : ndarray or None
+        The sorted labels. With two, a positive score stands for the second.
+    feature_names : ndarray or None
+        For a data frame, the name of each feature.
+    """
+
+    alphas: Array
+    coefs: Array
+    intercepts: Array
+    objectives: Array
+    gaps: Array
+    classes: Array | None
+    feature_names: Array | None
+
+    @property
+    def n_nonzero(self) -> Array:
+        """The number of non-zero coefficients at each alpha."""
+        return np.count_nonzero(self.coefs.reshape(len(self.alphas), -1), axis=1)
+
+
+def path(
+    X: Any,
+    y: Any,
+    loss: Any = "squared",
+    penalty: str = "l1",
+    alphas: Any = 100,
+    *,
+    min_ratio: float | None = None,
+    l1_ratio: float = 0.5,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    n_jobs: int | None = None,
+) -> Path:
+    """Fit a linear model for each alpha, far sooner than one at a time.
+
+    Parameters that are not listed here are those of `ERMRegressor` and `ERMClassifier`.
+
+    Parameters
+    ----------
+    loss : str or Loss, default="squared"
+        A regression or a classification loss, which decides the task. For least squares on
+        class labels, pass ``losses.SquaredMargin()``.
+    alphas : int or array-like, default=100
+        The values, in any order; or how many to space geometrically, from the alpha that leaves
+        no coefficient down to ``min_ratio`` times that.
+    min_ratio : float, optional
+        By default 0.001, or 0.01 with fewer rows than features; for the L2 penalty, its square.
+
+    Examples
+    --------
+    >>> fits = path([[0, 1], [1, 0], [2, 1], [3, 0]], [1, 3, 5, 7], alphas=[10, 1])
+    >>> fits.coefs.round(6).tolist()
+    [[0.0, 0.0], [1.6, 0.0]]
+    """
+    regression = isinstance(loss, ResidualLoss) or (isinstance(loss, str) and loss not in CLASSIFICATION)
+    kind = _RegressionReader if regression or loss in list(REGRESSION) else _ClassificationReader
+    settings = {"fit_intercept": fit_intercept, "standardize": standardize, "n_jobs": n_jobs}
+    reader = kind(loss, penalty, l1_ratio=l1_ratio, **settings).fit(X, y, sample_weight)
+    risk, chosen = reader.risk, reader.recipe.penalty
+    if alphas is None or isinstance(alphas, Integral):
+        grid = _grid(risk, chosen, 100 if alphas is None else int(alphas), min_ratio)
+    else:
+        grid = _checked(alphas)
+    order = np.argsort(-grid, kind="stable")
+    solutions = list(solvers.solve_path(risk, chosen, grid[order].tolist(), tol, max_iter))
+    return reader.collect(grid, [solutions[place] for place in np.argsort(order)])
+
+
+def _grid(risk: EmpiricalRisk, penalty: Penalty, count: int, min_ratio: float | None) -> Array:
+    if count < 1:
+        raise ValueError(f"alphas must be a positive number of values, or a list of them, not {count}.")
+    if min_ratio is None:
+        min_ratio = (0.01 if risk.n_rows < risk.n_columns else 0.001) ** (1 + (penalty == NormPenalty(l2=1)))
+    if not (isinstance(min_ratio, Real) and 0 < min_ratio <= 1):
+        raise ValueError(f"min_ratio must be above 0 and at most 1, not {min_ratio!r}.")
+    return (solvers.largest_alpha(risk, penalty) or 1.0) * np.geomspace(1, min_ratio, count)
+
+
+def _checked(alphas: Any) -> Array:
+    values = np.array(finite_numbers(alphas, "alphas"), ndmin=1)
+    if values.ndim != 1 or not len(values) or values.min() < 0:
+        raise ValueError("alphas must be a flat list of one or more numbers, none below zero.")
+    return values
+
+
+class _Reader(ERMEstimator):
+    """An estimator whose ``fit`` reads the input as usual, and stops short of training."""
+
+    def _train(self, recipe: Recipe, X: Matrix, targets: Targets, kept: Rows, cluster: Any) -> None:
+        X, self.scaling = X if isinstance(kept, slice) else X[kept], None
+        if self.standardize:
+            numbers = self.encoder_ and self.encoder_.feature_kinds_ == "number"
+            self.scaling = Scaling.of(X, targets.weights, recipe.fit_intercept, numbers)
+            X = self.scaling.apply(X)
+        self.recipe, self.risk = recipe, recipe.risk(X, targets)
+
+    def collect(self, alphas: Array, solutions: list[solvers.Solution]) -> Path:
+        missed = [(alpha, s.warning) for alpha, s in zip(alphas, solutions, strict=True) if s.warning]
+        if missed:
+            message = (
+                f"{len(missed)} of {len(alphas)} fits fell short. At alpha={missed[0][0]:g}: {missed[0][1]}"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        models = [(s.coef, s.intercept) for s in solutions]
+        if self.scaling is not None:
+            models = [self.scaling.absorb(*model) for model in models]
+        coefs, intercepts = (
+            np.array([self._shaped(part) for part in parts]) for parts in zip(*models, strict=True)
+        )
+        if coefs.ndim == 3 and coefs.shape[1] == 1:
+            coefs, intercepts = coefs[:, 0], intercepts[:, 0]
+        objectives, gaps = np.array([(s.objective, s.gap) for s in solutions]).T
+        names = (
+            self.encoder_.get_feature_names_out() if self.encoder_ else vars(self).get("feature_names_in_")
+        )
+        return Path(alphas, coefs, intercepts, objectives, gaps, vars(self).get("classes_"), names)
+
+
+class _RegressionReader(_Reader, ERMRegressor):
+    pass
+
+
+class _ClassificationReader(_Reader, ERMClassifier):
+    pass

@@ -69,7 +69,7 @@ def read_delimited(text: str, options: ReadOptions) -> Cells:
     grid, lines = _split_regular(text, dialect, len(first), first_line) or _split_by_record(
         text, dialect, len(first), first_line, options.skip_footer or 0
     )
-    if "'" in text and re.search(f"'{FORMULA}", text):
+    if "'" in text:
         grid = grid.select(pl.all().str.replace(f"^'({FORMULA})", "${1}"))
     return replace(shape_table(grid, lines, head, start, options), separator=separator)
 

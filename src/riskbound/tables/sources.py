@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -32,7 +33,7 @@ _OPENINGS: dict[bytes, Format] = {
 def read_bytes(path: FilePath) -> bytes:
     """The bytes of a local file, or of standard input for "-"."""
     if os.fspath(path) == STANDARD_STREAM:
-        return _read_up_to(sys.stdin.buffer, MAX_BYTES)
+        return _read_up_to(sys.stdin.buffer)
     file = Path(path).expanduser()
     if not file.exists():
         raise ValueError(f"There is no file '{path}'. Check its name and folder.")
@@ -40,15 +41,16 @@ def read_bytes(path: FilePath) -> bytes:
         raise ValueError(f"'{path}' is a folder. Give the name of a file.")
     check_size(file.stat().st_size, MAX_BYTES)
     with file.open("rb") as stream:
-        return stream.read() if file.is_file() else _read_up_to(stream, MAX_BYTES)
+        return stream.read() if file.is_file() else _read_up_to(stream)
 
 
 def unpack(data: bytes) -> bytes:
     """The contents of a gzip file. Other bytes come back as they are."""
     if not data.startswith(b"\x1f\x8b"):
         return data
+    packed = io.BytesIO(data)
     try:
-        return _read_up_to(gzip.GzipFile(fileobj=io.BytesIO(data)), unpacked_limit(len(data)))
+        return _read_up_to(gzip.GzipFile(fileobj=packed), lambda: unpacked_limit(packed.tell()))
     except (OSError, EOFError, zlib.error):
         raise ValueError("The gzip file is damaged or cut short. Copy or download it again.") from None
 
@@ -60,8 +62,9 @@ def unpacked_limit(packed: int) -> int:
 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
+        packed = " for a file that is packed this tightly" if limit < MAX_BYTES else ""
         raise ValueError(
-            f"The file's contents are larger than the limit of {limit // 2**20:,} MiB. "
+            f"The file's contents are larger than the limit of {limit // 2**20:,} MiB{packed}. "
             "Save the table as Parquet, or use a random sample of its rows."
         )
 
@@ -90,9 +93,9 @@ def decode(data: bytes, encoding: str | None) -> str:
     return str(match)
 
 
-def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: int) -> bytes:
+def _read_up_to(stream: IO[bytes] | gzip.GzipFile, limit: Callable[[], int] = lambda: MAX_BYTES) -> bytes:
     contents = io.BytesIO()
     while block := stream.read(_BLOCK):
-        check_size(contents.tell() + len(block), limit)
+        check_size(contents.tell() + len(block), limit())
         contents.write(block)
     return contents.getvalue()

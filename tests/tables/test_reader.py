@@ -8,6 +8,7 @@ import zipfile
 
 import polars as pl
 import pytest
+import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from riskbound.tables import ReadOptions, find_column, find_label, open_table, read_table, sources
@@ -293,6 +294,20 @@ def test_limits_refuse_before_loading(table, monkeypatch):
     for contents in (b"0" * 2**21, gzip.compress(b"0" * 2**21), zipped.getvalue()):
         with pytest.raises(ValueError, match="limit of 1 MiB"):
             table(contents)
+
+
+def test_one_far_off_cell_in_a_sheet_is_refused_but_formatting_there_is_not(table):
+    def contents(value):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["x", 1, 2])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+        return file.getvalue()
+
+    assert table(contents(None)).read()["x"].to_list() == [1, 2]
+    with pytest.raises(ValueError, match="span 17,179,869,184 cells"):
+        table(contents("oops"))
 
 
 def test_names_forgive_case_and_spacing_and_suggest_the_nearest():

@@ -1,16 +1,13 @@
-"""Loading workbooks, Parquet, JSON Lines and LIBSVM files."""
+"""Loading Parquet, JSON Lines and LIBSVM files."""
 
-import io
 import json
-import zipfile
 from typing import Any
 
 import polars as pl
 
-from .layout import HEAD_ROWS, Cells, column_names, find_start, shape_table
-from .names import find_columns, listed, quoted
-from .options import ReadOptions, check_shape
-from .sources import check_size, unpacked_limit
+from .layout import Cells, column_names
+from .names import quoted
+from .options import check_shape
 
 _SPARSE_ROW = pl.List(pl.Struct({"index": pl.Int64, "value": pl.Float64}))
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -19,49 +16,6 @@ _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErr
 def is_sparse(column: pl.Series) -> bool:
     """Whether a column holds the features of a LIBSVM file."""
     return isinstance(column.dtype, pl.List) and column.dtype == _SPARSE_ROW
-
-
-def read_workbook(data: bytes, options: ReadOptions) -> Cells:
-    import fastexcel
-
-    try:
-        if data.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            check_size(sum(member.file_size for member in members), unpacked_limit(len(data)))
-        grid = _load_sheet(fastexcel.read_excel(data), options.sheet)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, UnicodeError):
-        raise ValueError(
-            "The file is not a workbook that can be read: it may be damaged, or protected by a password. "
-            "Save it again as xlsx or CSV."
-        ) from None
-    skipped = options.skip_rows or 0
-    head = [[(cell or "").strip() for cell in row] for row in grid.slice(skipped, HEAD_ROWS).rows()]
-    start = find_start(head, options)
-    rows = pl.int_range(1, grid.height + 1, eager=True)
-    return shape_table(grid[skipped + start :], rows[skipped + start :], head, start, options)
-
-
-def _load_sheet(workbook: Any, name: str | None) -> pl.DataFrame:
-    """Every cell of the sheet that holds the table, as text."""
-
-    def load(name: str, dtype: str) -> Any:
-        return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-
-    names = workbook.sheet_names if name is None else find_columns([name], workbook.sheet_names, "sheet")
-    sheets = [load(name, "string") for name in names]
-    sheets = [sheet for sheet in sheets if sheet.height and (name is not None or sheet.visible == "visible")]
-    tables = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets
-    if not tables:
-        return pl.DataFrame()
-    if len(tables) > 1:
-        choices = listed([sheet.name for sheet in tables])
-        raise ValueError(f"The workbook has tables on the sheets {choices}. Choose one with --sheet.")
-    # A number's text is rounded to nine decimals, so its digits come from a second reading.
-    texts, numbers = tables[0].to_polars(), load(tables[0].name, "float").to_polars()
-    return pl.DataFrame(
-        exact.cast(pl.String).zip_with((text.cast(pl.Float64, strict=False) != exact).fill_null(False), text)
-        for text, exact in zip(texts, numbers, strict=True)
-    )
 
 
 def read_parquet(data: bytes) -> Cells:

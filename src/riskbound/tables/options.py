@@ -11,6 +11,7 @@ ColumnType = Literal["number", "text", "date"]
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 2_000_000_000
+MAX_SHEET_CELLS = 200_000_000
 MAX_BYTES = 4 * 2**30
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}

@@ -19,6 +19,7 @@ from .names import find_column, find_columns
 from .numbers import evident_decimal
 from .options import ColumnType, Format, ReadOptions
 from .threads import map_in_threads
+from .workbooks import read_workbook
 
 _EVIDENCE_CELLS = 100_000
 
@@ -151,7 +152,7 @@ def _load(data: bytes, format: Format, options: ReadOptions) -> Cells:
     if not data:
         raise ValueError("The file is empty.")
     if format == "xlsx":
-        cells = formats.read_workbook(data, options)
+        cells = read_workbook(data, options)
     elif format == "parquet":
         cells = formats.read_parquet(data)
     else:

@@ -19,6 +19,7 @@ Table = Annotated[
         allow_leading_hyphen=True,
     ),
 ]
+Model = Annotated[Path, Parameter(help="A model file that `riskbound fit` wrote.")]
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Json = Annotated[Flag, Parameter(help="Print one JSON object and nothing else.")]
 Confidence = Annotated[float, Parameter(help="The probability with which the claim holds.")]

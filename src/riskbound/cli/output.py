@@ -4,7 +4,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any, TextIO
 
@@ -21,6 +22,11 @@ class ExitStatus(IntEnum):
     FAULT = 3
     INTERRUPTED = 130
     CLOSED_PIPE = 141
+
+
+def status_of(verdict: str | None) -> ExitStatus:
+    """Success, unless a requirement was stated and is not shown."""
+    return ExitStatus.SUCCESS if verdict in (None, "shown") else ExitStatus.NOT_SHOWN
 
 
 def visible(text: object) -> str:
@@ -56,6 +62,21 @@ def say_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(_plain(result), indent=2, allow_nan=False, default=str))
 
 
+@contextmanager
+def progress(activity: str, step: str) -> Iterator[Callable[[int, int], object]]:
+    """A function of (done, total) that moves a bar on a terminal, and elsewhere logs a line for each step."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: done and note(f"{activity}: {step} {done} of {total} done.")
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), activity, BarColumn(), MofNCompleteColumn(), f"{step}s", TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(activity, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -67,6 +88,6 @@ def _plain(value: Any) -> Any:
 
 
 def _write(lines: Iterable[object], stream: TextIO) -> None:
-    text = "\n".join(map(visible, lines))
+    text = "".join(f"{visible(line)}\n" for line in lines)
     encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -79,6 +79,8 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
     fold_certificates_ : list of Certificate
         One for each fold; None where the training rows had only one target value.
     best_fold_ : int
+    source_ : dict
+        What is known of the data, kept in a model file. ``riskbound fit`` records its input here.
     row_folds_ : ndarray of shape (n,)
         The fold that held out each row, or −1. Not kept in a model file.
     held_out_predictions_ : ndarray
@@ -179,6 +181,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         self.certificate_ = replace(certificate, baseline=baseline, identical_rows=repeats, seed=seed)
         self.estimator_, self.fold_certificates_ = fits[self.best_fold_].model, bounds
         self.row_folds_, self.held_out_predictions_ = row_folds, _in_row_order(fits, row_folds)
+        self.source_: dict[str, Any] = {}
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -228,6 +231,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
             "model": self.estimator_,
             "certificate": self.certificate_.to_dict(),
             "best_constant": self.best_constant_,
+            "source": self.source_,
             "best_fold": self.best_fold_,
             "fold_certificates": [bound and bound.to_dict() for bound in self.fold_certificates_],
         }
@@ -238,7 +242,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         certified = cls(clone(state["model"]), **state["settings"])
         certified.estimator_, certified.best_fold_ = state["model"], state["best_fold"]
         certified.certificate_ = Certificate.from_dict(state["certificate"])
-        certified.best_constant_ = state["best_constant"]
+        certified.best_constant_, certified.source_ = state["best_constant"], state["source"]
         certified.fold_certificates_ = [c and Certificate.from_dict(c) for c in state["fold_certificates"]]
         return certified
 

@@ -1,0 +1,69 @@
+"""``riskbound fit``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from riskbound.cli.options import (
+    DEFAULT_CONFIDENCE,
+    DEFAULT_READING,
+    DEFAULT_SEED,
+    Confidence,
+    Costs,
+    Json,
+    Reading,
+    Report,
+    Seed,
+    Table,
+    delta_of,
+)
+from riskbound.cli.output import ExitStatus, note, progress, status_of
+from riskbound.cli.show import say_model
+from riskbound.files import check_outputs
+from riskbound.workflow.settings import Learning, Roles, Testing, implied_task
+
+_ROLES, _LEARNING, _TESTING = Roles(), Learning(), Testing()
+
+
+def fit(
+    table: Table,
+    *,
+    roles: Annotated[Roles, Parameter(name="*", group="Columns")] = _ROLES,
+    out: Path | None = None,
+    report: Report = None,
+    cost: Costs = (),
+    confidence: Confidence = DEFAULT_CONFIDENCE,
+    seed: Seed = DEFAULT_SEED,
+    jobs: int | None = None,
+    json: Json = False,
+    learning: Annotated[Learning, Parameter(name="*", group="Model")] = _LEARNING,
+    testing: Annotated[Testing, Parameter(name="*", group="Certificate")] = _TESTING,
+    reading: Reading = DEFAULT_READING,
+) -> ExitStatus:
+    """Train a model on a table, and certify its true risk.
+
+    Parameters
+    ----------
+    out
+        Save the model, with its certificate, to this file.
+    jobs
+        How many cores to use. By default, all.
+    """
+    from riskbound.tables import open_table
+    from riskbound.workflow.examples import read_examples
+
+    delta = delta_of(confidence)
+    check_outputs([out, report], [table])
+    examples = read_examples(open_table(table, reading), roles, implied_task(learning, testing, cost))
+    note(*examples.remarks())
+    with progress("Training", "fold") as advance:
+        from riskbound.modelfile import save
+        from riskbound.workflow.training import train
+
+        model = train(examples, learning, testing, cost, delta=delta, seed=seed, jobs=jobs, progress=advance)
+    if out:
+        save(model, out)
+        note(f"Saved the model to {out}.")
+    say_model(model, json)
+    return status_of(model.certificate_.verdict)

@@ -1,0 +1,57 @@
+"""What a trained model is, in words and as JSON values."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from ..certificates.wording import count, quote
+from ..estimators.certified import CertifiedModel
+from ..tables.names import quoted
+
+
+def facts(model: CertifiedModel) -> dict[str, Any]:
+    """The certificate and everything known of the model behind it."""
+    learner = model.estimator_
+    encoder = getattr(learner, "encoder_", None)
+    return {
+        "certificate": model.certificate_.to_dict(),
+        "task": "classification" if is_classifier(model) else "regression",
+        **model.source_,
+        "classes": getattr(model, "classes_", None),
+        "best_constant": model.best_constant_,
+        "set_aside": encoder.set_aside_ if encoder else {},
+        "model": _settings(learner),
+        "candidates": [asdict(candidate) for candidate in getattr(learner, "candidates_", [])],
+    }
+
+
+def sentences(model: CertifiedModel) -> list[str]:
+    """The task, the settings, and the columns that the model does not use."""
+    known = facts(model)
+    origin = ""
+    if model.source_:
+        origin = f" of {quoted(known['target'])}, from {count(known['rows'], 'row')} of {known['input']}"
+    settings = [f"{name} {quote(x) if isinstance(x, float) else x}" for name, x in known["model"].items()]
+    return [
+        f"Task: {known['task']}{origin}.",
+        f"Model: {', '.join(settings)}.",
+        *(f"Column {quoted(name)} is set aside: {why}." for name, why in list(known["set_aside"].items())),
+    ]
+
+
+def candidate_table(model: CertifiedModel) -> tuple[list[str], list[list[str]]]:
+    """The header and rows for the spaces that the delivered model's search tried, if it had one."""
+    candidates = getattr(model.estimator_, "candidates_", [])
+    measure = candidates[0].measure if candidates else "risk"
+    rows = [[f"{c.space}: {c.settings}", quote(c.risk, measure == "error"), c.outcome] for c in candidates]
+    return ["Candidate", f"Validation {measure}", "Outcome"], rows
+
+
+def _settings(learner: Any) -> dict[str, Any]:
+    if not hasattr(learner, "space_"):
+        return {"estimator": type(learner).__name__}
+    settings = {"space": repr(learner.space_), "loss": repr(learner.loss_), "penalty": learner.penalty}
+    strength = {"alpha": learner.alpha_} if learner.radius is None else {"radius": learner.radius}
+    return settings | {name: value for name, value in strength.items() if math.isfinite(value)}

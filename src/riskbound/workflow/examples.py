@@ -1,0 +1,109 @@
+"""The rows of a table that have a target, split into inputs, targets, clusters and weights."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..certificates.wording import count
+from ..tables import Table, likely_leaks
+from ..tables.formats import is_sparse
+from ..tables.names import listed, quoted
+from ..tables.options import ColumnType
+from .settings import Roles, TaskName
+
+MOST_NUMBERED_CLASSES = 20
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a model is trained and tested on. ``unlabelled`` counts the rows that had no target."""
+
+    table: Table
+    X: pl.DataFrame
+    y: pl.Series
+    task: TaskName
+    cluster: pl.Series | None
+    weights: pl.Series | None
+    unlabelled: int
+    leaks: list[str]
+
+    def remarks(self) -> list[str]:
+        """What the user should know before the training starts."""
+        classes = f" ({self.y.n_unique():,} classes)" if self.task == "classification" else ""
+        other = " --task changes that." if self.y.dtype.is_numeric() and self.y.n_unique() > 2 else ""
+        size = f"{count(self.X.height, 'row')} and {count(self.X.width, 'input column')}"
+        left_out = f"Left out: {count(self.unlabelled, 'row')} with no target."
+        return [
+            *self.table.notes,
+            f"Read {size}. Taking {quoted(self.y.name)} as a {self.task} target{classes}.{other}",
+            *([left_out] if self.unlabelled else []),
+            *(f"Warning: {leak}" for leak in self.leaks),
+        ]
+
+
+def read_examples(table: Table, roles: Roles, implied_task: TaskName | None = None) -> Examples:
+    """Read the columns by their roles. ``implied_task`` is the one that other options point to."""
+    target = _target_name(table, roles.target)
+    cluster, weight = (name and table.find(name) for name in (roles.cluster, roles.weight))
+    dropped = set(map(table.find, roles.drop))
+    if target in (cluster, weight, *dropped):
+        raise ValueError(
+            f"Column {quoted(target)} is the target, so it cannot be dropped or play another part."
+        )
+    inputs = [name for name in table.columns if name not in {target, cluster, weight, *dropped}]
+    if not inputs:
+        raise ValueError("No column is left to learn from. The table needs one besides the target.")
+    y = _column(table, target, "number" if roles.task == "regression" else None)
+    labelled = y.is_not_null()
+    y = y.filter(labelled)
+    task = _task(y, roles.task, implied_task)
+    X = table.read(inputs).filter(labelled)
+    clusters = _complete(table, cluster, "text", labelled) if cluster else None
+    weights = _complete(table, weight, "number", labelled) if weight else None
+    return Examples(table, X, y, task, clusters, weights, len(table) - len(y), likely_leaks(X, y))
+
+
+def _target_name(table: Table, target: str | None) -> str:
+    if target is not None:
+        return table.find(target)
+    if table.columns[:2] == ["label", "features"] and is_sparse(table.raw("features")):
+        return "label"
+    raise ValueError(f"Name the column to predict with --target. The columns are {listed(table.columns)}.")
+
+
+def _column(table: Table, name: str, kind: ColumnType | None) -> pl.Series:
+    return table.read([name], types={name: kind} if kind else None).to_series()
+
+
+def _complete(table: Table, name: str, kind: ColumnType, labelled: pl.Series) -> pl.Series:
+    """A column that must have a value wherever there is a target."""
+    values = _column(table, name, kind)
+    gaps = (values.is_null() & labelled).arg_true()
+    if len(gaps):
+        raise ValueError(
+            f"Column {quoted(name)} is empty in {count(len(gaps), 'row')}, first in {table.where(gaps[0])}. "
+            "Give every row a value."
+        )
+    return values.filter(labelled)
+
+
+def _task(y: pl.Series, given: TaskName | None, implied: TaskName | None) -> TaskName:
+    name, distinct = quoted(y.name), y.n_unique()
+    if distinct == 0:
+        raise ValueError(f"The target {name} is empty in every row. Name another column with --target.")
+    if y.dtype.is_temporal() or y.dtype.is_nested():
+        raise ValueError(
+            f"The target {name} holds neither labels nor numbers. Turn it into one or the other."
+        )
+    if y.dtype.is_numeric():
+        few = distinct <= min(MOST_NUMBERED_CLASSES, len(y) / 2) and (y == y.floor()).all()
+        task: TaskName = given or implied or ("classification" if few or distinct <= 2 else "regression")
+    else:
+        task = "classification"
+    if task == "classification" and distinct > min(MAX_CLASSES, max(len(y) / 2, MOST_NUMBERED_CLASSES)):
+        raise ValueError(
+            f"The target {name} has {distinct:,} classes in {count(len(y), 'row')}; the limit is {MAX_CLASSES:,}, "
+            "with two rows each on average. Check that it is the right column, or merge rare classes."
+        )
+    return task

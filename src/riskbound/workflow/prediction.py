@@ -1,0 +1,43 @@
+"""A saved model's answer for each row of a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from sklearn.base import is_classifier
+
+from ..tables import Table
+from ..tables.names import quoted
+
+
+def predict_table(model: Any, table: Table, keep: Sequence[str], probabilities: bool) -> pl.DataFrame:
+    """One row for each input row, in order: the kept columns as written, then the predictions."""
+    if not hasattr(model, "predict"):
+        raise ValueError(
+            f"The file holds a {type(model).__name__}, which makes no predictions. Give a model."
+        )
+    if probabilities and not hasattr(model, "predict_proba"):
+        cause = "Train with --loss logistic to get them" if is_classifier(model) else "It is a regression"
+        raise ValueError(f"This model gives no probabilities. {cause}; or leave out --probabilities.")
+    kept = list(dict.fromkeys(map(table.find, keep)))
+    X = _inputs(getattr(model, "estimator_", model), table, kept)
+    answers = {"prediction": pl.Series(model.predict(X).tolist())}
+    if probabilities:
+        names = [f"probability_{label}" for label in model.classes_.tolist()]
+        answers |= zip(names, model.predict_proba(X).T, strict=True)
+    if clash := answers.keys() & kept:
+        raise ValueError(
+            f"Cannot keep column {quoted(min(clash))}: the output has one of that name. Rename it."
+        )
+    return pl.DataFrame({name: table.raw(name) for name in kept} | answers)
+
+
+def _inputs(learner: Any, table: Table, kept: list[str]) -> Any:
+    """The columns that the model needs, typed as they were in training."""
+    if encoder := getattr(learner, "encoder_", None):
+        return table.read(list(encoder.column_types_), types=encoder.column_types_)
+    # A model that was trained in Python on plain numbers has no encoder, and perhaps no column names.
+    named = hasattr(learner, "feature_names_in_")
+    names = list(learner.feature_names_in_) if named else [name for name in table.columns if name not in kept]
+    numbers = table.read(names, types=dict.fromkeys(names, "number"))
+    return numbers.rename(dict(zip(numbers.columns, names, strict=True))) if named else numbers.to_numpy()

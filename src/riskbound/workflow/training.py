@@ -1,0 +1,98 @@
+"""Train and certify on the examples of a table, with the folds sharing the cores."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count, parallel_config
+
+from ..certificates import Certificate
+from ..certificates.columns import encode
+from ..certificates.costs import parse_costs
+from ..certificates.wording import count
+from ..estimators.certified import CertifiedModel
+from ..estimators.classifier import ERMClassifier
+from ..estimators.fold_training import Progress
+from ..estimators.regressor import ERMRegressor
+from ..losses.names import REGRESSION, regression_loss
+from ..threads import own_threads
+from .examples import Examples
+from .settings import Learning, Testing
+
+
+def train(
+    examples: Examples,
+    learning: Learning,
+    testing: Testing,
+    costs: Sequence[str] = (),
+    *,
+    delta: float,
+    seed: int,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> CertifiedModel:
+    """The certified model. ``costs`` are typed as TRUTH:PREDICTION=COST, and ``jobs`` counts cores."""
+    cores = cpu_count() if jobs is None else jobs
+    if cores < 1:
+        raise ValueError(f"--jobs must be at least 1; got {jobs}.")
+    side_by_side = max(1, min(cores, 1 if testing.holdout else testing.folds))
+    learner = _learner(examples, learning, costs)
+    learner.set_params(standardize=True, encode="always", random_state=seed, n_jobs=cores // side_by_side)
+    settings = asdict(testing)
+    settings["loss"] = settings.pop("metric") or "absolute"
+    model = CertifiedModel(learner, delta=delta, random_state=seed, n_jobs=side_by_side, **settings)
+    # Threads, because another process would take longer to import the libraries than a small table to fit.
+    with parallel_config(backend="threading"), own_threads(cores // side_by_side):
+        model.fit(
+            examples.X,
+            examples.y,
+            cluster=examples.cluster,
+            sample_weight=examples.weights,
+            progress=progress,
+        )
+    model.estimator_.set_params(n_jobs=None)
+    model.certificate_ = _scoped(model.certificate_, examples)
+    model.source_ = {
+        "target": examples.y.name,
+        "input": Path(examples.table.name).name,
+        "sha256": examples.table.sha256,
+        "rows": len(examples.y),
+        "rows_without_target": examples.unlabelled,
+        "leak_warnings": examples.leaks,
+    }
+    return model
+
+
+def _learner(examples: Examples, learning: Learning, costs: Sequence[str]) -> Any:
+    settings = {name: value for name, value in asdict(learning).items() if value is not None}
+    if learning.radius is not None and settings.pop("alpha") != "auto":
+        raise ValueError("--radius takes the place of --alpha. Give one or the other.")
+    if examples.task == "classification":
+        matrix = parse_costs(costs, encode(examples.y.unique(), "The target")[0]) if costs else None
+        return ERMClassifier(**settings, costs=matrix)
+    if costs:
+        raise ValueError("--cost is for classification. Leave it out, or pass --task classification.")
+    return ERMRegressor(**settings | {"loss": _regression_loss(learning.loss or "squared")})
+
+
+def _regression_loss(text: str) -> Any:
+    """A loss from its name, or from name=parameter."""
+    name, equals, parameter = text.partition("=")
+    if not equals:
+        return name
+    if not regression_loss(name).get_params():
+        raise ValueError(f"The {name} loss has no parameter. Write --loss {name}.")
+    return REGRESSION[name](float(parameter))
+
+
+def _scoped(certificate: Certificate, examples: Examples) -> Certificate:
+    """Narrow the claim to the rows that it can speak for."""
+    if not examples.unlabelled:
+        return certificate
+    scope = (
+        f"Only rows that have a target matter. The claim does not cover the {count(examples.unlabelled, 'row')} "
+        "with none, or others like them."
+    )
+    subject = "this model on rows that have a target"
+    return replace(certificate, subject=subject, assumptions=(*certificate.assumptions, scope))

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument(
         "rows", nargs="*", help="rows, patterns such as 'hinge*', groups or start-up (default: all)"
     )
-    parser.add_argument("--data", default="../shared/data", help="the folder of real data sets (%(default)s)")
+    parser.add_argument("--data", default=data.DEFAULT_FOLDER, help="the folder of real data sets (%(default)s)")
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument(
         "--ours", action="store_true", help="time only riskbound, against peers' recorded times"

@@ -12,6 +12,7 @@ from scipy import sparse
 from benchmarks.environments import CACHE
 
 FOLDER_VARIABLE = "RISKBOUND_BENCHMARK_DATA"
+DEFAULT_FOLDER = "../shared/data"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's package dataset-fashion-mnist
 
 
@@ -168,7 +169,7 @@ def _tf_idf(counts):
 
 
 def _real(name):
-    return Path(os.environ[FOLDER_VARIABLE], name)
+    return Path(os.environ.get(FOLDER_VARIABLE, DEFAULT_FOLDER), name)
 
 
 def _read(name):

@@ -4,7 +4,7 @@ numba's disk cache watches only the file that defines a function: keep a kernel 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -27,6 +27,27 @@ def kernel(function: Callable[..., Any]) -> Any:
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. With no wrapper for Python, it compiles sooner than a kernel."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@cache
+def compiled_formula(method: Callable[..., Any]) -> Any:
+    """A loss's method that never reads ``self``, compiled for one number. Kernels `call` its ``address``.
+
+    An address is a plain integer, so one cached kernel serves every formula.
+    """
+    return _cached_where_possible(partial(numba.cfunc, "float64(float64, float64)"), method)
+
+
+@intrinsic
+def call(_: Any, address: Any, argument: Any) -> Any:
+    """In a kernel, the value of the `compiled_formula` at ``address``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = ir.DoubleType()
+        formula = builder.inttoptr(arguments[0], ir.FunctionType(number, [number, number]).as_pointer())
+        return builder.call(formula, [number(0.0), arguments[1]])
+
+    return types.float64(address, types.float64), generate
 
 
 @intrinsic

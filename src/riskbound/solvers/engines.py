@@ -9,6 +9,7 @@ from itertools import chain
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
+from riskbound.solvers.dual_rule import DualPlan, dual_plan
 from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
 from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.proximal import ProximalNewton
@@ -21,6 +22,29 @@ def choose_engine(
     risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
 ) -> tuple[str, Iterator[Step]]:
     """The name of the engine for this problem, and its steps, of which there is at least one."""
+    plan = dual_plan(risk, penalty)
+    if plan is not None:
+        return "dual coordinate descent", _dual_then_primal(risk, penalty, start, goal, plan)
+    return _primal_engine(risk, penalty, start, goal)
+
+
+def _dual_then_primal(
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, plan: DualPlan
+) -> Iterator[Step]:
+    """Dual descent stalls on badly conditioned rows, and a primal engine then takes over."""
+    from riskbound.solvers.dual_descent import dual_descent
+
+    step = None
+    for step in dual_descent(risk, penalty, start, goal, plan):
+        yield step
+    if step and step.value + penalty.value(step.point.coef) < risk.at(risk.origin()).value:
+        start = step.point.params
+    yield from _primal_engine(risk, penalty, start, goal)[1]
+
+
+def _primal_engine(
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
+) -> tuple[str, Iterator[Step]]:
     smooth_engine: Engine = newton
     name = "Newton"
     if penalty.l1:

@@ -1,0 +1,232 @@
+"""Dual coordinate descent, for the L2 penalty: one row's slope at a time, in random order.
+
+The coefficients are −Σ weight·sign·slope·x / (2·l2), so a visit reads one row twice. A free intercept is the
+multiplier of the constraint that the pulls weight·sign·slope sum to zero. Within a sweep it is penalised for
+leaving its last value, which makes it the coefficient of one more column.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from riskbound.arrays import Array
+from riskbound.compiled import compiled_formula
+from riskbound.designs import Design, SparseDesign
+from riskbound.losses.piecewise import PiecewiseQuadratic
+from riskbound.objective import EmpiricalRisk, Point
+from riskbound.objective.point import Scored
+from riskbound.objective.shards import LocalShards, Shard
+from riskbound.penalties import NormPenalty
+from riskbound.solvers import dual_kernels
+from riskbound.solvers.dual_rule import DualPlan
+from riskbound.solvers.gap import proven_gap
+from riskbound.solvers.records import Goal, Step
+from riskbound.threads import parallel_map
+
+_CALL_ENTRIES = 2**25  # about a tenth of a second, after which Ctrl-C is heard
+_SWEEP_OVERHEAD = 10_000  # Python's part of a sweep, in entries
+_REVIEWS = 5
+_STRICTEST = 0.01  # if proofs fail even at this share of the allowance, rounding error is in the way
+_CLEARANCE = 3.0  # a resting row is set aside this many typical moves away from its corner
+_RECALL = 100.0  # all rows return each time the gap has fallen by this factor
+
+
+def dual_descent(
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, plan: DualPlan
+) -> Iterator[Step]:
+    """Steps of many sweeps each. They end when the goal seems further away than the plan's patience."""
+    assert risk.whole is not None
+    matrix = _FlatMatrix.of(risk.whole.design)
+    if not np.isfinite(matrix.square_norms).all():
+        return  # the next engine names the fault
+    problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan.width)
+    descents = [_Descent(problem, output) for output in range(risk.n_outputs)]
+    if start is not None:
+        point = risk.at(start)
+        slopes = np.hstack(point.parts.sum(lambda part: [part.slopes]))
+        for descent, *own in zip(descents, start, slopes, point.gradient, strict=True):
+            descent.resume_from(*own)
+
+    review, reviewed_gap = plan.patience / _REVIEWS, math.inf
+    while descents[0].strictness > _STRICTEST:
+        while busy := [descent for descent in descents if not descent.ready and descent.passes < review]:
+            parallel_map(partial(_Descent.work, passes=review), busy)
+        step = Step(_point(risk, descents))
+        yield step
+        if any(descent.passes >= review for descent in descents):
+            gap = proven_gap(step, penalty)
+            projected = gap * min(gap / reviewed_gap, 1.0) ** _REVIEWS
+            if not projected <= goal.allowance(risk, step.value + penalty.value(step.point.coef)):
+                return
+            review, reviewed_gap = review + plan.patience / _REVIEWS, max(gap, 1e-300)
+        if all(descent.ready for descent in descents):
+            for descent in descents:
+                descent.aim_closer()
+
+
+@dataclass(frozen=True)
+class _FlatMatrix:
+    """The design as the kernels read it. Only a dense matrix that is not stored by rows is copied."""
+
+    values: Array
+    columns: Array | None
+    bounds: Array
+    square_norms: Array
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        values = np.ascontiguousarray(design.entries).ravel()
+        if isinstance(design, SparseDesign):
+            indices = np.ascontiguousarray(design.matrix.indices)
+            columns, bounds = indices.view(f"u{indices.itemsize}"), design.matrix.indptr.astype(np.uint64)
+        else:
+            columns, bounds = None, design.n_columns * np.arange(design.n_rows + 1, dtype=np.uint64)
+        middle = design.n_rows // 2
+        halves = [bounds[: middle + 1], bounds[middle:]]
+        norms = parallel_map(partial(dual_kernels.square_norms, values), halves)
+        return cls(values, columns, bounds, np.concatenate(norms))
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """What the outputs share. ``scale`` is 1/(2·l2)."""
+
+    risk: EmpiricalRisk
+    matrix: _FlatMatrix
+    scale: float
+    goal: Goal
+    width: float
+
+
+class _Descent:
+    """The slopes and parameters of one output.
+
+    Attributes
+    ----------
+    params : array
+        The coefficients, then the intercept as the next sweep will see it.
+    intercept : float
+        The intercept at the end of the last sweep.
+    passes : float
+        The work done, in passes over all the rows.
+    ready : bool
+        Whether the gap seems small enough to be worth proving.
+    """
+
+    def __init__(self, problem: _Problem, output: int) -> None:
+        risk, matrix = problem.risk, problem.matrix
+        assert risk.whole is not None
+        terms: Any = risk.whole.terms
+        weights = terms.weights[0]
+        own = type(terms)(terms.loss, terms.targets[output], weights)
+        self.problem, self.facts, self.random = problem, _loss_facts(terms.loss), risk.whole.random()
+
+        # The constant column is too short to slow the rows, yet long enough to move the intercept freely.
+        self.bias = risk.intercept * max(
+            weights @ matrix.square_norms / 20, 30 * problem.width / problem.scale
+        )
+        self.intercept = float(risk.origin()[output, -1])
+        self.params = np.append(np.zeros(risk.n_columns), self.intercept)
+
+        self.rows = rows = np.zeros(risk.n_rows, dual_kernels.ROW)
+        rows["start"], rows["stop"], rows["weight"] = matrix.bounds[:-1], matrix.bounds[1:], weights
+        rows["shift"], rows["sign"] = own.arguments(np.zeros(1)), own.forward(np.ones(1))
+        rows["reach"] = np.maximum(problem.scale * weights * (matrix.square_norms + self.bias), 1e-300)
+        self.everyone = np.flatnonzero(weights)
+        self.active = self.everyone.copy()
+
+        self.passes, self.ready, self.strictness = 0.0, False, 1.0
+        self.gap = self.full_gap = self.clearance = self.allowance = math.inf
+
+    def resume_from(self, params: Array, slopes: Array, gradient: Array) -> None:
+        """Start from the slopes of an earlier fit, unless they are worse than none."""
+        risk, scale = self.problem.risk, self.problem.scale
+        self.rows["slope"], self.params[:-1] = slopes, -scale * gradient[: risk.n_columns]
+        if not self._dual_value() > 0:
+            self.rows["slope"] = self.params[:-1] = 0.0
+        elif risk.intercept:
+            self.intercept, self.params[-1] = params[-1], params[-1] - scale * self.bias * gradient[-1]
+
+    def work(self, passes: float) -> None:
+        """Sweep until ready, or until that many passes are done, but only for a short while."""
+        passes = min(passes, self.passes + _CALL_ENTRIES / len(self.problem.matrix.values))
+        while not self.ready and self.passes < passes:
+            full = len(self.active) == len(self.everyone)
+            previous, self.gap = self.gap, self._sweep()
+            # The gaps met during a sweep lag behind the one at its end.
+            lag = self.gap / previous if self.gap < previous < math.inf else 1.0
+            self.ready = self._small_enough(self.gap * lag**0.7 + self._imbalance_gap())
+            if full:
+                self.full_gap = self.gap
+            elif self.gap <= self.full_gap / _RECALL:
+                self.active = self.everyone.copy()
+
+    def aim_closer(self) -> None:
+        """Go on after a failed proof, with all the rows."""
+        self.ready, self.strictness, self.active = False, self.strictness * 0.7, self.everyone.copy()
+
+    def _sweep(self) -> float:
+        """Visit each active row, set aside those at rest, and return the sum of the gaps met."""
+        matrix, n_rows = self.problem.matrix, self.problem.risk.n_rows
+        self.passes += len(self.active) / n_rows + _SWEEP_OVERHEAD / len(matrix.values)
+        dual_kernels.shuffle(self.active, self.random.bit_generator.random_raw() >> 1)
+        state = (self.rows, self.facts, self.params, self.problem.scale, self.bias, self.clearance)
+        size = 1 + _CALL_ENTRIES * n_rows // len(matrix.values)
+        runs = [self.active[first : first + size] for first in range(0, len(self.active) + 1, size)]
+        counts, gaps, distances = zip(
+            *(dual_kernels.sweep(matrix.values, matrix.columns, run, *state) for run in runs), strict=True
+        )
+        self.active = np.concatenate([run[:count] for run, count in zip(runs, counts, strict=True)])
+        self.clearance = _CLEARANCE * max(distances)
+        self.intercept, self.params[-1] = self.params[-1], 2 * self.params[-1] - self.intercept
+        return sum(gaps)
+
+    def _imbalance_gap(self) -> float:
+        """Roughly what the proof loses at a kink when it scales the pulls until they sum to zero."""
+        if self.problem.risk.loss.smooth or not self.bias:
+            return 0.0
+        return (
+            2 * self.problem.width * abs(self.params[-1] - self.intercept) / (self.problem.scale * self.bias)
+        )
+
+    def _small_enough(self, gap: float) -> bool:
+        if gap <= self.strictness * self.allowance:  # the allowance may be stale, but costs a pass to renew
+            self.allowance = self.problem.goal.allowance(self.problem.risk, self._dual_value() + self.gap)
+        return gap <= self.strictness * self.allowance
+
+    def _dual_value(self) -> float:
+        loss: Any = self.problem.risk.loss
+        slopes, coef = self.rows["slope"].copy(), self.params[:-1]
+        lines = slopes * self.rows["shift"] - loss.conjugate(slopes)
+        return float(self.rows["weight"] @ lines - coef @ coef / (2 * self.problem.scale))
+
+
+def _loss_facts(loss: Any) -> Array:
+    if isinstance(loss, PiecewiseQuadratic):
+        return np.array([(*loss.slopes, loss.knot, loss.softness, 0, 0)], dual_kernels.LOSS)
+    addresses = (compiled_formula(method).address for method in (type(loss).derivative, type(loss).curvature))
+    return np.array([(0, 0, 0, 0, *addresses)], dual_kernels.LOSS)
+
+
+def _point(risk: EmpiricalRisk, descents: list[_Descent]) -> Point:
+    """The descents' parameters with their own slopes, which prove a smaller gap than the loss's would."""
+    assert isinstance(risk.shards, LocalShards)
+    shards = risk.shards.parts
+    params = np.array([np.append(each.params[:-1], each.intercept)[: risk.width] for each in descents])
+    edges = np.cumsum([shard.design.n_rows for shard in shards])
+    slopes = np.split(np.array([each.rows["slope"] for each in descents]), edges[:-1], axis=1)
+    parts, (value, gradient) = LocalShards(list(zip(shards, slopes, strict=True))).map_sum(_scored, params)
+    return Point(risk, params, value, gradient, parts)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _scored(part: tuple[Shard, Array], params: Array) -> tuple[Scored, tuple[float, Array]]:
+    shard, slopes = part
+    scores = shard.design.scores(params)
+    value = float(shard.terms.evaluate(scores)[0].sum())
+    gradient = shard.design.correlate(shard.terms.gradient(slopes))
+    return Scored(shard, scores, slopes, scores), (value, gradient)

@@ -1,6 +1,7 @@
 """The ``riskbound`` command. Each subcommand is the function of its name in the module of its name."""
 
 import os
+import shlex
 import sys
 import traceback
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from riskbound.cli.options import COMMAND_LINE
 from riskbound.cli.output import ExitStatus, note
 
 # The summaries stand here so that `riskbound --help` imports no command.
@@ -26,6 +28,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    COMMAND_LINE.set(shlex.join(["riskbound", *words]))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _explain("Warning", message)

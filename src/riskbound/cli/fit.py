@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from riskbound.cli.options import (
+    COMMAND_LINE,
     DEFAULT_CONFIDENCE,
     DEFAULT_READING,
     DEFAULT_SEED,
@@ -24,12 +25,13 @@ from riskbound.files import check_outputs
 from riskbound.workflow.settings import Learning, Roles, Testing, implied_task
 
 _ROLES, _LEARNING, _TESTING = Roles(), Learning(), Testing()
+_group = Group.create_ordered
 
 
 def fit(
     table: Table,
     *,
-    roles: Annotated[Roles, Parameter(name="*", group="Columns")] = _ROLES,
+    roles: Annotated[Roles, Parameter(name="*", group=_group("Columns"), show_default=False)] = _ROLES,
     out: Path | None = None,
     report: Report = None,
     cost: Costs = (),
@@ -37,8 +39,8 @@ def fit(
     seed: Seed = DEFAULT_SEED,
     jobs: int | None = None,
     json: Json = False,
-    learning: Annotated[Learning, Parameter(name="*", group="Model")] = _LEARNING,
-    testing: Annotated[Testing, Parameter(name="*", group="Certificate")] = _TESTING,
+    learning: Annotated[Learning, Parameter(name="*", group=_group("Model"))] = _LEARNING,
+    testing: Annotated[Testing, Parameter(name="*", group=_group("Certificate"))] = _TESTING,
     reading: Reading = DEFAULT_READING,
 ) -> ExitStatus:
     """Train a model on a table, and certify its true risk.
@@ -65,5 +67,10 @@ def fit(
     if out:
         save(model, out)
         note(f"Saved the model to {out}.")
+    if report:
+        from riskbound.report.training import write_fit_report
+
+        write_fit_report(report, model, examples, COMMAND_LINE.get())
+        note(f"Wrote the report to {report}.")
     say_model(model, json)
     return status_of(model.certificate_.verdict)

@@ -1,5 +1,6 @@
 """Options that several commands share. Annotate a command's parameter with one of these types."""
 
+from contextvars import ContextVar
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ from riskbound.tables.options import ReadOptions
 DEFAULT_CONFIDENCE = 0.95
 DEFAULT_SEED = 0
 DEFAULT_READING = ReadOptions()
+#: The command as it was typed, for reports.
+COMMAND_LINE = ContextVar("command_line", default="riskbound")
 
 Table = Annotated[
     Path,

@@ -2,15 +2,13 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any, TextIO
 
-# Characters that a terminal would obey rather than show: controls, line breaks and changes of direction.
-_OBEYED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from riskbound.printable import visible
 
 
 class ExitStatus(IntEnum):
@@ -27,11 +25,6 @@ class ExitStatus(IntEnum):
 def status_of(verdict: str | None) -> ExitStatus:
     """Success, unless a requirement was stated and is not shown."""
     return ExitStatus.SUCCESS if verdict in (None, "shown") else ExitStatus.NOT_SHOWN
-
-
-def visible(text: object) -> str:
-    """The text with each control character spelled out, as in a Python string."""
-    return _OBEYED.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def say(*lines: object) -> None:

@@ -27,7 +27,7 @@ def predict(
     Parameters
     ----------
     out
-        Where to write the predictions: a CSV, TSV, xlsx, Parquet or JSON Lines file, or - for standard output.
+        The output: a CSV, TSV, xlsx, Parquet or JSON Lines file, or - for standard output.
     id
         A column to copy to the output as it is written. Repeat it for others.
     probabilities

@@ -1,1 +1,1 @@
-"""From a table to a certified model, and from a model to a table of predictions: the work behind the commands."""
+"""The work behind the commands: from a table to a certified model, and from a model to predictions."""

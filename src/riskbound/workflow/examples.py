@@ -103,7 +103,7 @@ def _task(y: pl.Series, given: TaskName | None, implied: TaskName | None) -> Tas
         task = "classification"
     if task == "classification" and distinct > min(MAX_CLASSES, max(len(y) / 2, MOST_NUMBERED_CLASSES)):
         raise ValueError(
-            f"The target {name} has {distinct:,} classes in {count(len(y), 'row')}; the limit is {MAX_CLASSES:,}, "
-            "with two rows each on average. Check that it is the right column, or merge rare classes."
+            f"The target {name} has {distinct:,} classes in {count(len(y), 'row')}. The limit is "
+            f"{MAX_CLASSES:,}, with two rows each on average. Check the column's name, or merge rare classes."
         )
     return task

@@ -39,8 +39,8 @@ class Learning:
     Parameters
     ----------
     loss
-        For classes: logistic (the default), hinge, squared_hinge, squared, exponential, sigmoid or perceptron.
-        For numbers: squared (the default), absolute, huber, quantile or power; quantile=0.8 sets a parameter.
+        For classes: logistic (default), hinge, squared_hinge, squared, exponential, sigmoid or perceptron.
+        For numbers: squared (default), absolute, huber, quantile or power; quantile=0.8 sets a parameter.
     penalty
         The penalty on the coefficients.
     alpha
@@ -50,8 +50,8 @@ class Learning:
     radius
         Keep the penalty at or below this value, instead of using --alpha.
     space
-        linear, polynomial, rbf, laplacian, polynomial_kernel, rbf_network, network or trees; or auto to choose
-        among linear models, kernels and trees on training rows.
+        linear, polynomial, rbf, laplacian, polynomial_kernel, rbf_network, network or trees; or auto to
+        choose among linear models, kernels and trees on training rows.
     """
 
     loss: str | None = None

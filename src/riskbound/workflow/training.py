@@ -90,9 +90,10 @@ def _scoped(certificate: Certificate, examples: Examples) -> Certificate:
     """Narrow the claim to the rows that it can speak for."""
     if not examples.unlabelled:
         return certificate
+    left_out = count(examples.unlabelled, "row")
     scope = (
-        f"Only rows that have a target matter. The claim does not cover the {count(examples.unlabelled, 'row')} "
-        "with none, or others like them."
+        f"The claim covers only rows that have a target. It says nothing of the {left_out} with none, "
+        "or of others like them."
     )
     subject = "this model on rows that have a target"
     return replace(certificate, subject=subject, assumptions=(*certificate.assumptions, scope))

@@ -1,0 +1,1 @@
+"""Reports to file: one self-contained HTML page, with the claim first."""

@@ -1,4 +1,4 @@
-"""Times Monte Carlo Rademacher averages, stump scans, ε-nets and refusals: ``python -m benchmarks.capacity``."""
+"""Times Rademacher averages, stump scans, ε-nets and refusals: ``python -m benchmarks.capacity``."""
 
 import sys
 import tracemalloc

@@ -5,6 +5,8 @@ from .bounds import finite_class_bound as finite_class_bound
 from .bounds import margin_bound as margin_bound
 from .bounds import rademacher_bound as rademacher_bound
 from .bounds import vc_bound as vc_bound
+from .comparison import UniformBounds as UniformBounds
+from .comparison import uniform_bounds as uniform_bounds
 from .covering import chaining as chaining
 from .covering import discretisation as discretisation
 from .covering import epsilon_net as epsilon_net

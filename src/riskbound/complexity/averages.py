@@ -125,7 +125,7 @@ def rademacher(
 def supremum(hypotheses: Any, X: Any = None, *, weights: ArrayLike, absolute: bool = False) -> Any:
     """The exact sup_f Σ wᵢ·f(xᵢ), for any class that `rademacher` certifies.
 
-    ``weights`` has one entry a point and gives a float, or has shape (n_vectors, n_points) and gives an array.
+    ``weights`` of shape (n_points,) gives a float, and of shape (n_vectors, n_points) an array.
     With the differences between true and observed probabilities as weights, this is a uniform deviation.
 
     Examples
@@ -161,7 +161,7 @@ def _every_sign(n: int) -> Iterator[NDArray[np.int8]]:
 
 def _random_signs(n: int, draws: int, generator: np.random.Generator) -> Iterator[NDArray[np.int8]]:
     """Blocks of signs, with one row a point and one column a draw."""
-    step = min(MAX_DRAWS_AT_ONCE, max(16, MAX_SIGNS_AT_ONCE // n // 16 * 16))
+    step = min(MAX_DRAWS_AT_ONCE, max(32, MAX_SIGNS_AT_ONCE // n // 32 * 32))
     for start in range(0, draws, step):
         size = n * min(step, draws - start)
         bits = np.unpackbits(np.frombuffer(generator.bytes(size // 8 + 1), np.uint8), count=size)

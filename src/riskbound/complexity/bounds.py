@@ -172,30 +172,23 @@ def ramp_risk(margins: Floats) -> float:
     return float(1 - np.clip(margins, 0, 1).mean())
 
 
-# Classes can be too many for δ divided by their number to be a float, so each deviation below takes the log
-# of that number. Squared deviations add as the logs of failure probabilities do.
-
-
 def finite_deviation(n: int, log_size: float, width: float = 1.0) -> Deviation:
-    """Hoeffding's inequality with a union bound."""
+    """Hoeffding's inequality at δ/M. That can underflow, but squared deviations add as −ln δ and ln M do."""
     capacity = width * math.sqrt(log_size / (2 * n))
     return lambda delta: (capacity, math.hypot(capacity, Hoeffding(width).deviation(delta, n)) - capacity)
 
 
-def vc_deviation(n: int, h: int, log_classes: float = 0.0) -> Deviation:
-    """The VC bound, over a union of classes of dimension h."""
+def vc_deviation(n: int, h: int) -> Deviation:
+    """The VC bound, from the growth on the sample together with a ghost sample."""
     log_growth = 2 * n * math.log(2) if n <= h else h * math.log(2 * math.e * n / max(h, 1))
-    capacity = 2 * math.sqrt(2 * (log_growth + log_classes) / n)
-    return lambda delta: (
-        capacity,
-        math.hypot(capacity, 2 * math.sqrt(2 * math.log(2 / delta) / n)) - capacity,
-    )
+    capacity = math.sqrt(8 * log_growth / n)
+    return lambda delta: (capacity, math.sqrt(8 * (log_growth + math.log(2 / delta)) / n) - capacity)
 
 
-def growth_deviation(n: int, log_labelings: float) -> Deviation:
-    """The worst-case Rademacher bound for 0-1 losses with at most so many patterns on any n rows."""
-    # Massart's lemma in its signed form, on the losses less ½, whose length is √n/2.
-    return rademacher_deviation(n, math.sqrt(log_labelings / (2 * n)), expected=True)
+def growth_deviation(n: int, log_labelings: float, width: float = 1.0) -> Deviation:
+    """The worst-case Rademacher bound for a class with at most so many labelings of any n rows."""
+    # Massart's lemma in its signed form, on the centred losses, whose length is at most width·√n/2.
+    return rademacher_deviation(n, width * math.sqrt(log_labelings / (2 * n)), width=width, expected=True)
 
 
 def rademacher_deviation(

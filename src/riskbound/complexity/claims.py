@@ -77,7 +77,7 @@ class Claim:
         low, high = map(float, self.loss_range)
         if not low - 1e-12 * self.width <= empirical_risk <= high + 1e-12 * self.width:
             raise ValueError(
-                f"empirical_risk must lie in the range of the loss, [{low:g}, {high:g}]; got {empirical_risk}."
+                f"empirical_risk is {empirical_risk}, outside the range of the loss, [{low:g}, {high:g}]."
             )
         one_sided = self.kind == "risk" and self.side != "both"
         capacity, confidence = map(float, deviation(self.delta if one_sided else self.delta / 2))

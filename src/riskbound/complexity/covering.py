@@ -140,5 +140,5 @@ def _cover(cover: Any, n: int | None, radius: float | None, p: float) -> tuple[L
             size = len(epsilon_net(table, epsilon, p))
         return math.log(size)
 
-    # The nets are rows of the table, so their root mean square serves where a callable needs the largest value.
+    # The nets are rows of the table, so their root mean square can stand in for the largest value.
     return log_net_size, n, float(row_norms(table).max() / math.sqrt(n))

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.solvers.compiled import kernel
+from riskbound.compiled import kernel, prefetch
 
 from .restrictions import Floats, Restriction
+
+LOOK_AHEAD = 16  # sorted order jumps about in memory, so rows are asked for before they are needed
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ def _extreme_runs(weights: Any, order: Any, ends_tie: Any, bounded: bool) -> tup
     rising, falling = np.zeros(draws), np.zeros(draws)
     largest, smallest = np.zeros(draws), np.zeros(draws)
     for position in range(len(order)):
+        prefetch(weights, order[min(position + LOOK_AHEAD, len(order) - 1)] * draws)
         row = weights[order[position]]
         floor = 0.0 if ends_tie[position] else -np.inf
         for draw in range(draws):

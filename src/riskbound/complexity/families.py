@@ -1,4 +1,4 @@
-"""The built-in classes of ±1 classifiers: their VC dimension, their growth, and the labelings they realise."""
+"""The built-in classes of ±1 classifiers: their VC dimension, growth and labelings."""
 
 from __future__ import annotations
 
@@ -42,6 +42,11 @@ def log_sauer(n: int, vc_dimension: int) -> float:
     return float(logsumexp(gammaln(n + 1) - gammaln(i + 1) - gammaln(n - i + 1)))
 
 
+def log_linear_growth(n: int, d: int, n_classes: int = 2) -> float:
+    """Bounds the log growth of linear rules, which are decided by a half-space for each pair of classes."""
+    return math.comb(n_classes, 2) * (math.log(2) + log_sauer(n - 1, d))
+
+
 class Family(ABC):
     """A class of classifiers on points with ``d`` features."""
 
@@ -72,7 +77,7 @@ class Family(ABC):
         if fits < n:
             raise ValueError(
                 f"Listing the labelings of {self.name} is limited to {MAX_LABELING_TESTS:,} tests, which "
-                f"allows {fits} points with {d} features; got {n}. Use fewer points, or growth() for the count."
+                f"allows {fits} points with {d} features; got {n}. Use fewer points, or growth()."
             )
         found: list[list[bool]] = [[]]
         for size in range(1, n + 1):

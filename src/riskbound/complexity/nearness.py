@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.solvers.compiled import helper, kernel
+from riskbound.compiled import helper, kernel
 
 STRETCH = 256  # entries read between checks on whether a pair is already too far apart
 TILE_BYTES = 2**18  # rows held in the cache while the centres stream past

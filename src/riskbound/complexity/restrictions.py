@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from .samples import as_points, as_table, check_finite, check_non_negative
+from riskbound.arrays import Array
+from riskbound.inequalities.tools import Floats
+from riskbound.threads import own_threads, parallel_map
 
-Floats = NDArray[np.float64]
+from .samples import as_points, as_table, check_finite, check_non_negative
 
 # Blocks of a table: large enough for BLAS to run at full speed, with short sums so that rounding stays small.
 BLOCK_FUNCTIONS = 1024
@@ -43,7 +46,7 @@ class Restriction(ABC):
         return len(self.envelope)
 
     @abstractmethod
-    def suprema(self, weights: NDArray[Any], absolute: bool) -> Floats:
+    def suprema(self, weights: Array, absolute: bool) -> Floats:
         """sup Σᵢ wᵢ·f(xᵢ), or of its absolute value, for each column w of ``weights``."""
 
 
@@ -52,28 +55,28 @@ class Table(Restriction):
 
     def __init__(self, values: ArrayLike) -> None:
         self.values = as_table(values)
-        extremes = np.zeros((2, self.values.shape[1]))
-        rows = max(1, 2**17 // self.values.shape[1])
-        for start in range(0, len(self.values), rows):
-            block = self.values[start : start + rows]
-            np.minimum(extremes[0], block.min(axis=0), out=extremes[0])
-            np.maximum(extremes[1], block.max(axis=0), out=extremes[1])
-        check_finite(extremes, "values")
-        self.envelope = np.abs(extremes).max(axis=0)
+        self.envelope = self._greatest(_largest_sizes)
+        check_finite(self.envelope, "values")
 
-    def suprema(self, weights: NDArray[Any], absolute: bool) -> Floats:
+    def suprema(self, weights: Array, absolute: bool) -> Floats:
         weights = weights.astype(self._precision(weights), copy=False)
-        best = np.full(weights.shape[1], -np.inf)
-        for start in range(0, len(self.values), BLOCK_FUNCTIONS):
-            rows = self.values[start : start + BLOCK_FUNCTIONS]
+
+        def best_of(rows: Array) -> Array:
             sums = np.zeros((len(rows), weights.shape[1]), weights.dtype)
             for first in range(0, self.n, BLOCK_POINTS):
                 points = slice(first, first + BLOCK_POINTS)
                 sums += rows[:, points].astype(weights.dtype, copy=False) @ weights[points]
-            np.maximum(best, (np.abs(sums) if absolute else sums).max(axis=0), out=best)
-        return best
+            return (np.abs(sums) if absolute else sums).max(axis=0)
 
-    def _precision(self, weights: NDArray[Any]) -> type:
+        return self._greatest(best_of)
+
+    def _greatest(self, of_rows: Callable[[Array], Array]) -> Floats:
+        """The maximum over blocks of rows. Threads take whole blocks, so conversions run in parallel too."""
+        blocks = np.array_split(self.values, -(-len(self.values) // BLOCK_FUNCTIONS))
+        with own_threads(None) if len(blocks) > 1 else nullcontext():
+            return np.max(parallel_map(of_rows, blocks), axis=0).astype(np.float64)
+
+    def _precision(self, weights: Array) -> type:
         """float32 for large products against signs, with its worst rounding error recorded."""
         large = self.values.size * weights.shape[1] >= SINGLE_PRECISION_FROM
         if not (large and weights.dtype == np.int8 and 1e-20 < self.envelope.max() < 1e20):
@@ -118,7 +121,7 @@ class L2Ball(Ball):
     def unit(self, X: Any) -> tuple[Floats, float, Callable[[Floats], Floats]]:
         points = as_points(X, allow_sparse=True)
         norms = row_norms(points)
-        return norms, _hilbert_bound(norms), lambda weights: _dual_norms(points, weights, 2)
+        return norms, hilbert_bound(norms), lambda weights: _dual_norms(points, weights, 2)
 
 
 class L1Ball(Ball):
@@ -146,7 +149,7 @@ class KernelBall(Ball):
         def suprema(weights: Floats) -> Floats:
             return np.sqrt(np.maximum(np.einsum("it,it->t", weights, gram @ weights), 0))
 
-        return norms, _hilbert_bound(norms), suprema
+        return norms, hilbert_bound(norms), suprema
 
 
 class BallOnSample(Restriction):
@@ -158,7 +161,7 @@ class BallOnSample(Restriction):
         self.envelope = ball.radius * envelope + ball.intercept
         self.closed_form = ball.radius * bound + ball.intercept / np.sqrt(self.n)
 
-    def suprema(self, weights: NDArray[Any], absolute: bool) -> Floats:
+    def suprema(self, weights: Array, absolute: bool) -> Floats:
         weights = weights.astype(np.float64, copy=False)
         offsets = np.abs(weights.sum(axis=0))
         return self.ball.radius * self.unit_suprema(weights) + self.ball.intercept * offsets
@@ -169,9 +172,14 @@ def massart_lemma(norm: float, log_size: float, n: int) -> float:
     return float(norm * np.sqrt(2 * (np.log(2) + log_size)) / n)
 
 
-def _hilbert_bound(norms: Floats) -> float:
+def hilbert_bound(norms: Floats) -> float:
     """E‖Σσᵢxᵢ‖/n ≤ √(Σ‖xᵢ‖²)/n, by Jensen's inequality."""
     return float(np.linalg.norm(norms) / len(norms))
+
+
+def _largest_sizes(rows: Array) -> Floats:
+    """The largest magnitude in each column, with no copy of the rows."""
+    return np.maximum(rows.max(axis=0).astype(np.float64), -rows.min(axis=0).astype(np.float64))
 
 
 def _dual_norms(points: Any, weights: Floats, order: float) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.solvers.compiled import helper, kernel
+from riskbound.compiled import helper, kernel
 
 
 @helper

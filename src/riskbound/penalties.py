@@ -19,7 +19,7 @@ class NormPenalty:
     l2: float = 0.0
 
     def __bool__(self) -> bool:
-        return self.l1 > 0 or self.l2 > 0
+        return bool(self.l1 > 0 or self.l2 > 0)
 
     def times(self, alpha: float) -> "NormPenalty":
         return NormPenalty(alpha * self.l1, alpha * self.l2)

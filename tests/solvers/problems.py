@@ -101,7 +101,9 @@ class Problem:
         scores = X @ coef.T + np.ones((len(X), 1)) @ cp.reshape(intercept, (1, -1), order="C")
         if self.loss_name in MULTICLASS:
             return weights @ formula(scores, np.eye(3)[y])
-        return weights @ formula(cp.multiply(y, scores[:, 0]) if self.loss_name in MARGIN else y - scores[:, 0])
+        return weights @ formula(
+            cp.multiply(y, scores[:, 0]) if self.loss_name in MARGIN else y - scores[:, 0]
+        )
 
     def objective(self, solution, penalty, alpha=0.0):
         coef = cp.Constant(solution.coef)
@@ -115,7 +117,8 @@ def reference_minimum(problem, penalty, alpha=0.0, radius=None):
     intercept = cp.Variable(outputs) if problem.intercept else np.zeros(outputs)
     size = PENALTIES[penalty](coef)
     stated = cp.Problem(
-        cp.Minimize(problem.mean_loss(coef, intercept) + alpha * size), [] if radius is None else [size <= radius]
+        cp.Minimize(problem.mean_loss(coef, intercept) + alpha * size),
+        [] if radius is None else [size <= radius],
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -4,7 +4,15 @@ import pytest
 
 from riskbound.penalties import named_penalty
 from riskbound.solvers import solve
-from tests.solvers.problems import LOSSES, PENALTIES, REFERENCE_ERROR, STORAGES, Problem, assert_optimal, reference_minimum
+from tests.solvers.problems import (
+    LOSSES,
+    PENALTIES,
+    REFERENCE_ERROR,
+    STORAGES,
+    Problem,
+    assert_optimal,
+    reference_minimum,
+)
 
 FORMS = {"penalised": {"alpha": 0.02}, "constrained": {"radius": 0.6}}
 

@@ -13,6 +13,4 @@ __all__ = ["DenseDesign", "Design", "SparseDesign", "as_design"]
 
 def as_design(matrix: Any, intercept: bool) -> Design:
     """Wrap a float array or a SciPy sparse matrix, copying only what its layout forces."""
-    return (
-        SparseDesign.of(matrix, intercept) if issparse(matrix) else DenseDesign.of(matrix, intercept)
-    )
+    return SparseDesign.of(matrix, intercept) if issparse(matrix) else DenseDesign.of(matrix, intercept)

@@ -72,9 +72,13 @@ class Design:
     def columns(self, columns: Array) -> Self:
         return replace(self, matrix=self.matrix[:, columns])
 
-    def blocks(self) -> Iterator[tuple[slice, Self]]:
-        """Runs of rows small enough to stay in the cache between two products."""
+    def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
+        """Runs of rows in float64, small enough to stay in the cache between two products."""
         yield slice(None), self
+
+    def spiky(self) -> bool:
+        """Whether a few rows may hold most of some column, so that a sample of the rows would misjudge it."""
+        return True
 
     def offsets(self) -> Array:
         """A typical value of each column that lies far from zero for its spread, and 0 for the others."""

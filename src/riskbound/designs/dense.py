@@ -10,8 +10,10 @@ from riskbound.arrays import Array, Rows
 from riskbound.designs.base import Design
 
 _BLOCK_ENTRIES = 2**19
+_ARRAYS_PER_OUTPUT = 12  # a loss's temporary arrays share the cache with the block
 _MIN_BLOCK_ROWS = 256
-_OFFSET_SAMPLE_ROWS = 128
+_SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS skips the packing that slows thin products
+_SKETCH_ROWS = 128
 # Past this ratio of a column's level to its spread, products lose too many digits unless it is centred.
 _OFFSET_LIMIT = 30.0
 
@@ -29,26 +31,45 @@ class DenseDesign(Design):
     def entries(self) -> Array:
         return self.matrix
 
-    def blocks(self) -> Iterator[tuple[slice, Self]]:
-        for rows in self._runs(self.n_rows):
+    def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
+        for rows in self._runs(self.n_rows, max(self.n_columns, _ARRAYS_PER_OUTPUT * n_outputs)):
             yield rows, type(self)(np.asarray(self.matrix[rows], dtype=np.float64), self.intercept)
 
     def single_precision(self, rows: Rows) -> Self:
         if isinstance(rows, slice):
             return replace(self, matrix=np.asarray(self.matrix[rows], dtype=np.float32))
         copy = np.empty((len(rows), self.n_columns), np.float32)
-        for run in self._runs(len(rows)):
+        for run in self._runs(len(rows), 8 * self.n_columns):
             copy[run] = self.matrix[rows[run]]
         return replace(self, matrix=copy)
 
     def offsets(self) -> Array:
-        sample = self.matrix[:: max(1, self.n_rows // _OFFSET_SAMPLE_ROWS)]
+        sample = self._sketch()
         offsets = np.zeros(self.n_columns)
         if len(sample):
             first = sample[0]
             far = np.abs(first) * len(sample) > _OFFSET_LIMIT * np.abs(sample - first).sum(axis=0)
             offsets[far] = first[far]
         return offsets
+
+    def spiky(self) -> bool:
+        sample = self._sketch()
+        squares = np.square(sample - sample.mean(axis=0))
+        return bool((squares.max(axis=0) >= 0.3 * squares.sum(axis=0)).any())
+
+    def _sketch(self) -> Array:
+        return self.matrix[:: max(1, self.n_rows // _SKETCH_ROWS)]
+
+    def _stacked(self, n_outputs: int) -> Array | None:
+        """The leading rows as a stack of small matrices, where that makes a product faster."""
+        size = _SMALL_PRODUCT // max(n_outputs * self.n_columns, 1) // 8 * 8
+        if (
+            n_outputs == 1
+            or not 32 <= size <= min(self.n_rows // 2, 512)
+            or not self.matrix.flags.c_contiguous
+        ):
+            return None
+        return self.matrix[: self.n_rows // size * size].reshape(-1, size, self.n_columns)
 
     def shifted(self, offsets: Array) -> Self:
         return replace(self, matrix=self.matrix - offsets)
@@ -58,14 +79,23 @@ class DenseDesign(Design):
         return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
     def _times(self, coef: Array) -> Array:
-        if coef.dtype == self.matrix.dtype:
+        if coef.dtype != self.matrix.dtype:
+            return np.hstack([coef @ block.matrix.T for _, block in self.blocks()])
+        stack = self._stacked(len(coef))
+        if stack is None:
             return coef @ self.matrix.T
-        return np.concatenate([coef @ block.matrix.T for _, block in self.blocks()], axis=1)
+        rest = self.matrix[len(stack) * stack.shape[1] :]
+        return np.hstack([*(coef @ stack.mT), coef @ rest.T])
 
     def _transposed_times(self, pull: Array) -> Array:
-        if pull.dtype == self.matrix.dtype:
+        if pull.dtype != self.matrix.dtype:
+            return np.sum([pull[:, rows] @ block.matrix for rows, block in self.blocks()], axis=0)
+        stack = self._stacked(len(pull))
+        if stack is None:
             return pull @ self.matrix
-        return np.sum([pull[:, rows] @ block.matrix for rows, block in self.blocks()], axis=0)
+        end = len(stack) * stack.shape[1]
+        stacked_pull = pull[:, :end].reshape(len(pull), len(stack), -1).swapaxes(0, 1)
+        return (stacked_pull @ stack).sum(axis=0) + pull[:, end:] @ self.matrix[end:]
 
     def _square_sums(self, weights: Array) -> Array:
         sums = np.zeros((len(weights), self.n_columns))
@@ -83,7 +113,7 @@ class DenseDesign(Design):
                 grams[:, left, right] += weights[:, rows] @ (block[left] * block[right]).T
             grams[:, right, left] = grams[:, left, right]
             return grams
-        for rows in self._runs(self.n_rows, min(columns, 256)):
+        for rows in self._runs(self.n_rows, min(columns, 128)):
             for gram, weight in zip(grams, weights[:, rows], strict=True):
                 gram += weighted_gram(self.matrix[rows], weight)
         return grams

@@ -16,11 +16,14 @@ class Loss:
         Whether the derivative is continuous.
     attains_minimum : bool
         False where the loss only tends to its infimum, so that separable data have no minimiser.
+    shift_invariant : bool
+        Whether adding one number to all of a row's scores changes nothing.
     """
 
     convex: bool = False
     smooth: bool = True
     attains_minimum: bool = True
+    shift_invariant: bool = False
 
     @property
     def has_conjugate(self) -> bool:

@@ -1,10 +1,13 @@
 """Losses made from a user's function."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from riskbound.arrays import Array
+from riskbound.losses.multiclass import MulticlassLoss, checked_rows
 from riskbound.losses.scalar import Formula, MarginLoss, ResidualLoss, ScalarLoss
 
 _FAR = np.geomspace(8.5, 100, 60)
@@ -126,6 +129,26 @@ class FunctionMarginLoss(FunctionLoss, MarginLoss):
 
 class FunctionResidualLoss(FunctionLoss, ResidualLoss):
     """What `ResidualLoss.from_function` returns."""
+
+
+class FunctionMulticlassLoss(MulticlassLoss):
+    """What `MulticlassLoss.from_function` returns."""
+
+    def __init__(self, function: Callable[[Array, Array], Array]) -> None:
+        self.function = function
+
+    def value(self, scores: ArrayLike, labels: ArrayLike, costs: ArrayLike | None = None) -> Array:
+        if costs is not None:
+            raise ValueError("A loss made from a function has no place for costs. Use SumToZero, which has.")
+        scores, labels = checked_rows(scores, labels)
+        values = np.asarray(self.function(scores, labels), dtype=float)
+        if values.shape != labels.shape:
+            raise ValueError(
+                f"The loss returned shape {values.shape} for {len(labels)} rows. Give one value a row."
+            )
+        if not (values >= 0).all():
+            raise ValueError("The loss returned NaN or a negative value. It must be zero or more everywhere.")
+        return values
 
 
 def _never_falls(slopes: Array) -> bool:

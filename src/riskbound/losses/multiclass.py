@@ -1,5 +1,7 @@
 """Losses of one score per class. A model predicts the class with the highest score."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,6 +10,7 @@ from riskbound.losses.base import Loss
 from riskbound.losses.margin import Exponential
 from riskbound.losses.multiclass_terms import (
     MulticlassHingeTerms,
+    NumericalTerms,
     PairwiseTerms,
     SoftmaxTerms,
     SumToZeroTerms,
@@ -18,7 +21,7 @@ from riskbound.losses.terms import MarginTerms, Terms
 
 
 class MulticlassLoss(Loss):
-    """A loss of a row's scores and its true class.
+    """A loss of a row's scores and its true class. A subclass writes ``value``.
 
     Attributes
     ----------
@@ -27,6 +30,16 @@ class MulticlassLoss(Loss):
     """
 
     takes_costs = False
+
+    @staticmethod
+    def from_function(function: Callable[[Array, Array], Array]) -> "MulticlassLoss":
+        """Make a smooth loss from a function of (n_rows, n_classes) scores and class indices.
+
+        It trains from the softmax fit, by numerical derivatives, and claims no gap.
+        """
+        from riskbound.losses.custom import FunctionMulticlassLoss
+
+        return FunctionMulticlassLoss(function)
 
     def bind(self, labels: Array, weights: Array, n_classes: int, costs: Array | None = None) -> Terms:
         """The weighted loss of each row, as a function of its scores.
@@ -45,19 +58,7 @@ class MulticlassLoss(Loss):
 
         ``scores`` and ``costs`` are (n_rows, n_classes). ``labels`` are class indices or one-hot rows.
         """
-        scores, labels = np.asarray(scores, dtype=float), np.asarray(labels)
-        if (
-            labels.shape == scores.shape
-            and np.isin(labels, (0, 1)).all()
-            and (labels.sum(axis=-1) == 1).all()
-        ):
-            labels = labels.argmax(axis=-1)
-        if (
-            scores.ndim != 2
-            or labels.shape != scores.shape[:1]
-            or not np.isin(labels, range(scores.shape[1])).all()
-        ):
-            raise ValueError("Give a row of scores, and a class index or a one-hot row, for each example.")
+        scores, labels = checked_rows(scores, labels)
         row_costs = None if costs is None else np.broadcast_to(np.asarray(costs, dtype=float), scores.shape)
         terms = self.bind(labels, np.ones(len(labels)), scores.shape[1], row_costs)
         return terms.evaluate(scores.T)[0].sum(axis=0)
@@ -67,13 +68,15 @@ class MulticlassLoss(Loss):
         raise NotImplementedError
 
     def _terms(self, truth: Array, weights: Array) -> Terms:
-        raise NotImplementedError
+        if type(self).value is MulticlassLoss.value:
+            raise NotImplementedError(f"{type(self).__name__} must define value(scores, labels, costs).")
+        return NumericalTerms(self, truth, weights)
 
 
 class Softmax(MulticlassLoss):
     """ln Σ exp(f_k) − f_y, the negative log-likelihood of multinomial logistic regression."""
 
-    convex = has_conjugate = proper = True
+    convex = has_conjugate = proper = shift_invariant = True
     attains_minimum = False
 
     def probabilities(self, scores: Array) -> Array:
@@ -86,7 +89,7 @@ class Softmax(MulticlassLoss):
 class MulticlassHinge(MulticlassLoss):
     """(1 − f_y + max over k ≠ y of f_k)₊. It is not calibrated where no class has a majority."""
 
-    convex = has_conjugate = True
+    convex = has_conjugate = shift_invariant = True
     smooth = False
 
     def _terms(self, truth: Array, weights: Array) -> Terms:
@@ -134,7 +137,7 @@ class SumToZero(MarginForm):
     perceptron loss, it is calibrated for any costs.
     """
 
-    takes_costs = True
+    takes_costs = shift_invariant = True
 
     @property
     def proper(self) -> bool:
@@ -154,7 +157,7 @@ class SumToZero(MarginForm):
 class Pairwise(MarginForm):
     """Σ cost(k, y)·φ(f_y − f_k). With the exponential loss it is calibrated for 0-1 costs, not for all."""
 
-    takes_costs = True
+    takes_costs = shift_invariant = True
 
     def __init__(self, base: MarginLoss | str = "exponential") -> None:
         super().__init__(base)
@@ -168,6 +171,20 @@ class Pairwise(MarginForm):
 
     def _terms(self, truth: Array, weights: Array) -> Terms:
         return PairwiseTerms(self.margin_loss, truth, weights)
+
+
+def checked_rows(scores: ArrayLike, labels: ArrayLike) -> tuple[Array, Array]:
+    """Scores as a matrix of floats, and labels as class indices."""
+    scores, labels = np.asarray(scores, dtype=float), np.asarray(labels)
+    if labels.shape == scores.shape and np.isin(labels, (0, 1)).all() and (labels.sum(axis=-1) == 1).all():
+        labels = labels.argmax(axis=-1)
+    if (
+        scores.ndim != 2
+        or labels.shape != scores.shape[:1]
+        or not np.isin(labels, range(scores.shape[1])).all()
+    ):
+        raise ValueError("Give a row of scores, and a class index or a one-hot row, for each example.")
+    return scores, labels.astype(np.intp)
 
 
 def _normalised(shares: Array) -> Array:

@@ -1,10 +1,16 @@
 """The terms of the multiclass losses. Targets are one-hot columns."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.losses.margin import x_log_x
-from riskbound.losses.terms import SeparableTerms, Terms
+from riskbound.losses.terms import DiagonalTerms, SeparableTerms, Terms
+
+if TYPE_CHECKING:
+    from riskbound.losses.multiclass import MulticlassLoss
 
 
 class SumToZeroTerms(SeparableTerms):
@@ -32,8 +38,42 @@ class PairwiseTerms(SeparableTerms):
         return rivals + self.targets * rivals.sum(axis=0)
 
 
+class NumericalTerms(DiagonalTerms):
+    """Any multiclass loss, from its values alone. Only the diagonal of each row's Hessian is known."""
+
+    loss: "MulticlassLoss"
+
+    def evaluate(self, scores: Array) -> tuple[Array, Array]:
+        above, below = self._nudged(scores, 1e-6)
+        return self._weighted(scores)[None], (above - below) / 2e-6
+
+    def gradient(self, slopes: Array) -> Array:
+        return slopes
+
+    def curvature(self, scores: Array) -> Array:
+        above, below = self._nudged(scores, 1e-3)
+        return np.abs(above + below - 2 * self._weighted(scores)) / 1e-6
+
+    def _nudged(self, scores: Array, step: float) -> Array:
+        units = np.eye(self.n_outputs)[:, :, None]
+        return np.array([[self._weighted(scores + side * unit) for unit in units] for side in (step, -step)])
+
+    def _weighted(self, scores: Array) -> Array:
+        labels = self.targets.argmax(axis=0)
+        if self.loss.takes_costs:  # the weights are then costs, in which a loss is linear
+            return self.loss.value(scores.T, labels, self.weights.T)
+        return self.weights.mean(axis=0) * self.loss.value(scores.T, labels)
+
+
 class _SimplexTerms(Terms):
     """Losses whose slopes are a distribution over the classes, less the one-hot truth."""
+
+    @cached_property
+    def _own(self) -> tuple[Array, Array]:
+        """The index of each row's true class."""
+        return (np.arange(float(self.n_outputs)) @ self.targets).astype(np.intp), np.arange(
+            self.targets.shape[1]
+        )
 
     def gradient(self, slopes: Array) -> Array:
         return self.weights * slopes
@@ -54,20 +94,21 @@ class _SimplexTerms(Terms):
 
     def _leads(self, scores: Array) -> Array:
         """How far each class's score is ahead of the true class's."""
-        return scores - (self.targets * scores).sum(axis=0)
+        return scores - scores[self._own]
 
     def _slopes(self, shares: Array) -> Array:
-        """``shares`` less the truth, without the rounding of a share near one."""
-        rivals = shares - shares * self.targets
-        return rivals - self.targets * np.minimum(rivals.sum(axis=0), 1.0)
+        """Takes the truth from ``shares`` in place, without the rounding of a share near one."""
+        shares[self._own] = 0.0
+        shares[self._own] = -np.minimum(shares.sum(axis=0), 1.0)
+        return shares
 
 
 class SoftmaxTerms(_SimplexTerms):
     """ln Σ exp(f_k) − f_y."""
 
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
-        shares, log_total = softmax(self._leads(scores))
-        return self.weights * log_total, self._slopes(shares)
+        shares, log_total = softmax(scores)
+        return self.weights * (log_total - scores[self._own]), self._slopes(shares)
 
     def curvature(self, scores: Array) -> Array:
         return self.weights * softmax(scores)[0]
@@ -111,7 +152,8 @@ class MulticlassHingeTerms(_SimplexTerms):
 def softmax(scores: Array) -> tuple[Array, Array]:
     """The distribution proportional to exp(scores) in each column, and the logarithm of its normaliser."""
     top = scores.max(axis=0)
-    shares = np.exp(scores - top)
+    shares = scores - top
+    np.exp(shares, out=shares)
     total = shares.sum(axis=0)
     shares /= total
     return shares, top + np.log(total)

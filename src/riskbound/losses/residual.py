@@ -67,7 +67,9 @@ class Power(ResidualLoss):
 
     @property
     def corner_width(self) -> float:
-        return 0.0 if self.p < 2 else math.inf  # below 2, the curvature at zero is infinite
+        return (
+            0.0 if self.p < 1.45 else math.inf
+        )  # near 1, the corner at zero is too sharp for Newton's method
 
     def value(self, t: Array) -> Array:
         return np.abs(t) ** self.p
@@ -76,7 +78,9 @@ class Power(ResidualLoss):
         return self.p * np.sign(t) * np.abs(t) ** (self.p - 1)
 
     def curvature(self, t: Array) -> Array:
-        return self.p * (self.p - 1) * np.maximum(np.abs(t), 1e-100) ** (self.p - 2)
+        size = np.abs(t)
+        least = 1e-7 * size.max(initial=0.0) or 1.0  # below p = 2 the curvature at zero is infinite
+        return self.p * (self.p - 1) * np.maximum(size, least) ** (self.p - 2)
 
     def conjugate(self, slope: Array) -> Array:
         if self.p == 1:

@@ -63,7 +63,7 @@ class ScalarLoss(Loss):
 
     def envelope_curvature(self, t: Array, anchor: Array, width: float) -> Array:
         """The second derivative of ``envelope``."""
-        half = 1e-3 * width * np.abs(anchor).max(initial=1e-3)
+        half = 1e-4 * width * np.abs(anchor).max(initial=1e-3)
         slopes = [self.envelope(t + side * half, anchor, width)[1] for side in (1, -1)]
         return (slopes[0] - slopes[1]) / (2 * half)
 

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from riskbound.losses.scalar import ScalarLoss
 
 
+def of_rows(values: Array, rows: Rows) -> Array:
+    """The entries for some rows. Plain indexing by an array would transpose their layout in memory."""
+    return values[:, rows] if isinstance(rows, slice) else values.take(rows, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Terms:
     """The terms of a weighted sum of losses, as functions of the scores.
@@ -36,8 +41,10 @@ class Terms:
 
     def take(self, rows: Rows) -> Self:
         """The terms of some of the rows."""
-        anchor = None if self.anchor is None else self.anchor[:, rows]
-        return replace(self, targets=self.targets[:, rows], weights=self.weights[:, rows], anchor=anchor)
+        anchor = None if self.anchor is None else of_rows(self.anchor, rows)
+        return type(self)(
+            self.loss, of_rows(self.targets, rows), of_rows(self.weights, rows), anchor, self.width
+        )
 
     def smoothed(self, anchor: Array | None, width: float = 0.0) -> Self:
         """The augmented Lagrangian's terms around the slopes ``anchor``; with None, the true ones."""
@@ -125,8 +132,8 @@ class SeparableTerms(Terms):
         return slopes - np.abs(slopes) * self.forward(correction[:, None])
 
 
-class _UncoupledTerms(SeparableTerms):
-    """Each argument is plus or minus one score, so each row's Hessian is diagonal."""
+class DiagonalTerms(Terms):
+    """Terms whose curvature is the diagonal of each row's Hessian, with nothing beside it."""
 
     def bend(self, curvature: Array, change: Array) -> Array:
         return curvature * change
@@ -135,14 +142,14 @@ class _UncoupledTerms(SeparableTerms):
         return curvature
 
 
-class MarginTerms(_UncoupledTerms):
+class MarginTerms(DiagonalTerms, SeparableTerms):
     """φ(y·f), with targets y = ±1."""
 
     def forward(self, change: Array) -> Array:
         return self.targets * change
 
 
-class ResidualTerms(_UncoupledTerms):
+class ResidualTerms(DiagonalTerms, SeparableTerms):
     """φ(y − f)."""
 
     def arguments(self, scores: Array) -> Array:

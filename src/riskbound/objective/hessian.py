@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.arrays import Array, Rows
 from riskbound.designs import Design
-from riskbound.losses.terms import Terms
+from riskbound.losses.terms import Terms, of_rows
 from riskbound.objective.point import Point, Scored
 from riskbound.objective.shards import Shards
 
@@ -19,6 +19,7 @@ class Curved:
     design: Design
     terms: Terms
     curvature: Array
+    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,23 @@ class Hessian:
         matrix[first, :, second] = matrix[second, :, first] = blocks
         return matrix.reshape(outputs * width, -1)
 
-    def shared_block(self) -> Array:
-        """The mean of the diagonal blocks, one for each output."""
-        return np.asarray(self.parts.sum(_shared_block), dtype=float)
+    def diagonal_blocks(self, share: float, pooled: bool) -> tuple[Array, ...]:
+        """The block of each output with itself, or their mean, each from at most about ``share`` of the rows."""
+        return self.parts.sum(_diagonal_blocks, share, pooled)
+
+
+def _draw(size: Array, share: float, seed: int) -> tuple[Rows, Array | float]:
+    """At most about ``share`` of the rows, in proportion to ``size``, and the chance that each had."""
+    curving = np.count_nonzero(size)
+    if curving > min(share, 0.7) * len(size):
+        chance = (
+            np.minimum(size * (share * len(size) / size.sum()), 1.0) if math.isfinite(share) else size > 0
+        )
+        if chance.sum() > 0.7 * len(size):
+            return slice(None), 1.0
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(size)) < chance)
+        return rows, chance[rows]
+    return np.flatnonzero(size), 1.0
 
 
 def _curved(part: Scored, share: float, single: bool, columns: Array | None) -> tuple[Curved, int]:
@@ -68,21 +83,13 @@ def _curved(part: Scored, share: float, single: bool, columns: Array | None) -> 
     if columns is not None:
         design = design.columns(columns)
     size = curvature[0] if terms.n_outputs == 1 else terms.hessian_diagonal(curvature).sum(axis=0)
-    curving = np.count_nonzero(size)
-    rows: Rows = slice(None)
-    if curving > share * len(size):
-        chance = np.minimum(size * (share * len(size) / size.sum()), 1.0)
-        rows = np.flatnonzero(part.shard.random().random(len(size)) < chance)
-        curvature = curvature[:, rows] / chance[rows]
-    elif curving < 0.7 * len(size):
-        rows = np.flatnonzero(size)
-        curvature = curvature[:, rows]
-    terms = terms.take(rows)
+    rows, chance = _draw(size, share, part.shard.seed)
+    terms, curvature = terms.take(rows), of_rows(curvature, rows) / chance
     if single:
         terms = replace(terms, targets=terms.targets.astype(np.float32))
         curvature = np.where(curvature < 1e-25, 0, curvature).astype(np.float32)  # subnormal numbers are slow
     design = design.single_precision(rows) if single else design.rows(rows)
-    return Curved(design, terms, np.ascontiguousarray(curvature)), design.n_rows
+    return Curved(design, terms, curvature, part.shard.seed + 1), design.n_rows
 
 
 def _times(part: Curved, direction: Array) -> Array:
@@ -101,5 +108,10 @@ def _upper_blocks(part: Curved) -> Array:
     return part.design.grams(np.vstack([part.terms.bend(part.curvature, u)[k:] for k, u in enumerate(units)]))
 
 
-def _shared_block(part: Curved) -> Array:
-    return part.design.grams(part.terms.hessian_diagonal(part.curvature).mean(axis=0, keepdims=True))[0]
+def _diagonal_blocks(part: Curved, share: float, pooled: bool) -> tuple[Array, ...]:
+    sizes = np.maximum(part.terms.hessian_diagonal(part.curvature), 0)
+    blocks = []
+    for output, size in enumerate(sizes.mean(axis=0, keepdims=True) if pooled else sizes):
+        rows, chance = _draw(size, share, part.seed + output)
+        blocks.append(part.design.rows(rows).grams((size[rows] / chance)[None])[0])
+    return tuple(blocks)

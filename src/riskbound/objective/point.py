@@ -13,6 +13,8 @@ from riskbound.objective.shards import Shard, Shards
 if TYPE_CHECKING:
     from riskbound.objective.risk import EmpiricalRisk
 
+_CACHED_SCORES = 2**16
+
 
 @dataclass(frozen=True, eq=False)
 class Scored:
@@ -82,7 +84,7 @@ def _finite(value: float, gradient: Array) -> bool:
 def _score(shard: Shard, params: Array, previous: Array | None = None) -> tuple[Scored, tuple[float, Array]]:
     scores, slopes = np.empty((2, *shard.terms.targets.shape))
     value, gradient = 0.0, np.zeros_like(params)
-    for rows, block in shard.design.blocks():
+    for rows, block in shard.design.blocks(len(params)):
         terms = shard.terms if block.n_rows == shard.design.n_rows else shard.terms.take(rows)
         scores[:, rows] = block_scores = block.scores(params)
         losses, block_slopes = terms.evaluate(block_scores)
@@ -98,9 +100,16 @@ def _rescore(part: Scored, params: Array) -> tuple[Scored, tuple[float, Array]]:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _along(part: Scored, share: float) -> tuple[float, float]:
-    move = part.scores - part.previous
-    losses, slopes = part.shard.terms.evaluate(part.previous + share * move)
-    return float(losses.sum()), float(np.vdot(part.shard.terms.gradient(slopes), move))
+    value = slope = 0.0
+    size = max(_CACHED_SCORES // len(part.scores), 256)
+    for start in range(0, part.scores.shape[1], size):
+        rows = slice(start, start + size)
+        terms = part.shard.terms if size >= part.scores.shape[1] else part.shard.terms.take(rows)
+        move = part.scores[:, rows] - part.previous[:, rows]
+        losses, slopes = terms.evaluate(part.previous[:, rows] + share * move)
+        value += float(losses.sum())
+        slope += float(np.vdot(terms.gradient(slopes), move))
+    return value, slope
 
 
 def _reach(part: Scored) -> list[float]:

@@ -127,6 +127,11 @@ class EmpiricalRisk:
         return _EXACT_FIT * self.shards.sum(_rough_constant_risk, self._typical_score)
 
     @cached_property
+    def spiky(self) -> bool:
+        """Whether a sample of the rows would misjudge some column, as it does a rare category."""
+        return bool(self.shards.sum(_spiky))
+
+    @cached_property
     def _typical_score(self) -> float:
         if not (self.intercept and isinstance(self.loss, ResidualLoss)):
             return 0.0
@@ -175,6 +180,10 @@ def _sample(shard: Shard, share: float) -> Shard:
     rows = np.flatnonzero(shard.random().random(shard.design.n_rows) < share)
     terms = shard.terms.take(rows)
     return Shard(shard.design.rows(rows), replace(terms, weights=terms.weights / share), shard.seed + 1)
+
+
+def _spiky(shard: Shard) -> int:
+    return shard.design.n_rows and shard.design.spiky()
 
 
 def _sketch(shard: Shard) -> tuple[Terms, int]:

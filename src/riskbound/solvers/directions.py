@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Hessian, Point
+from riskbound.threads import parallel_map
 
 Operator = Callable[[Array], Array]
 
@@ -16,6 +17,8 @@ LARGEST_FACTORED = 3000
 _SINGLE_FROM_FLOPS = 2e7  # below this, converting to float32 costs more than it saves
 _ROWS_PER_PARAMETER = 40
 _MEMORY = 30
+_BLOCK_ENTRIES = 2**25
+_STALE_BLOCKS = 0.2  # refactor once the products since last time cost this share of doing so
 _MAX_PRODUCTS = 500
 
 
@@ -27,32 +30,50 @@ def ridge(risk: EmpiricalRisk, l2: float) -> Array:
 
 
 def inverse(matrix: Array, damping: float) -> Operator:
-    """Multiplication of row vectors by the inverse of a symmetric matrix, damped just enough to factor."""
-    diagonal = matrix.diagonal()
-    scale = 1 / np.sqrt(np.where(diagonal > 1e-290, diagonal, 1.0))
-    unit = matrix * scale * scale[:, None]
+    """Multiplication of a vector by the inverse of a symmetric matrix, damped just enough to factor."""
+    if not np.isfinite(matrix.diagonal()).all():
+        raise OverflowError
+    single = matrix.dtype == np.float32
+    factor_of, divide = (lapack.spotrf, blas.strsv) if single else (lapack.dpotrf, blas.dtrsv)
+    scale = 1 / np.sqrt(
+        np.where(matrix.diagonal() > 1e10 * np.finfo(matrix.dtype).tiny, matrix.diagonal(), 1)
+    )
+    unit = matrix * scale
+    unit *= scale[:, None]
     while True:
         np.fill_diagonal(unit, 1 + damping)
-        factor, failed = lapack.dpotrf(unit.T, lower=True, clean=False)
+        factor, failed = factor_of(unit.T, lower=True, clean=False)
         if not failed:
-            return lambda rows: lapack.dpotrs(factor, (rows * scale).T, lower=True)[0].T * scale
-        if damping > len(unit):
-            raise ValueError(
-                "The loss's curvature overflows on these values. Rescale the columns or the target."
+            return lambda vector: (
+                divide(factor, divide(factor, vector * scale, lower=1), lower=1, trans=1) * scale
             )
+        if damping > len(unit):
+            raise OverflowError
         damping *= 100
 
 
-class _Curvature:
-    """Holds how carefully the Hessian is taken. It starts cheap, and `distrust` makes it more exact."""
+class _Finder:
+    """Finds directions from a Hessian that starts cheap, and that `distrust` makes more exact."""
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
         self.ridge = ridge(risk, l2)
-        self.rows = (
-            math.inf if exact else max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), 4000)
-        )
+        self.rows = hessian_rows(risk) if l2 else math.inf
         self.single = not exact and risk.n_entries * risk.width * risk.n_outputs > _SINGLE_FROM_FLOPS
         self.risk_rows = risk.n_rows
+
+    def direction(self, point: Point, gradient: Array) -> Array:
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                direction = self._direction(point, gradient)
+            if math.isfinite(direction.sum()):
+                return direction
+        except OverflowError:
+            pass
+        if not self.single:
+            raise ValueError("The squares of some values overflow. Rescale the columns or the target.")
+        self.single = False
+        self.distrust()
+        return self.direction(point, gradient)
 
     def distrust(self) -> bool:
         """Use more rows, or then more digits. False if there is nothing left to give."""
@@ -63,44 +84,41 @@ class _Curvature:
         self.rows, self.single = math.inf, False
         return not was_exact
 
-    def factored(self, point: Point, matrix_of: Callable[[Hessian], Array], rows: float) -> Operator:
-        with np.errstate(over="ignore", invalid="ignore"):
-            matrix = matrix_of(Hessian.at(point, rows, self.single))
-        if not np.isfinite(matrix).all():
-            if not self.single:
-                raise ValueError("The squares of some values in X overflow. Rescale the columns.")
-            self.single = False
-            return self.factored(point, matrix_of, rows)
-        matrix.flat[:: len(matrix) + 1] += np.tile(self.ridge, len(matrix) // len(self.ridge))
+    def _direction(self, point: Point, gradient: Array) -> Array:
+        raise NotImplementedError
+
+    def _inverse(self, matrix: Array) -> Operator:
+        matrix.flat[:: len(matrix) + 1] += np.resize(self.ridge, len(matrix))
         return inverse(matrix, 1e-6 if self.single else 1e-13)
 
 
-class QuasiNewton(_Curvature):
+class QuasiNewton(_Finder):
     """A factored Hessian, kept up to date by BFGS corrections until a fresh one is worth its cost."""
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
         super().__init__(risk, l2, exact)
         self.always_fresh = exact
-        self.cost = factoring_cost(risk, self.rows)
+        self.cost = factoring_cost(risk, self.rows, risk.width * risk.n_outputs)
         self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
         self.solve: Operator | None = None
-        self.age = 0
+        self.age, self.scale = 0, 1.0
         self.decrement = math.inf
 
-    def direction(self, point: Point, gradient: Array) -> Array:
+    def _direction(self, point: Point, gradient: Array) -> Array:
         if self.solve is not None and not self.always_fresh:
             direction = self._corrected(self.solve, gradient)
             decrement = -float(np.vdot(gradient, direction))
             progress = decrement / self.decrement
-            if self.age < self.cost or progress < 0.03:
+            # Without convexity the Hessian's negative part is left out, and only the corrections recover it.
+            if self.age < (self.cost if point.risk.loss.convex else _MEMORY) or progress < 0.03:
                 self.decrement = max(decrement, 1e-300)
                 return direction
             if self.age > 2 and progress > 0.1 and decrement < 1e-3 * abs(point.value):
                 self.distrust()  # near the minimum the Hessian barely changes, so the sample is at fault
-        self.solve = self.factored(point, Hessian.matrix, self.rows)
-        self.cost = factoring_cost(point.risk, self.rows)
+        self.solve = self._inverse(Hessian.at(point, self.rows, self.single).matrix())
+        self.cost = factoring_cost(point.risk, self.rows, gradient.size)
         self.pairs.clear()
-        self.age = 0
+        self.age, self.scale = 0, 1.0
         direction = self._corrected(self.solve, gradient)
         self.decrement = max(-float(np.vdot(gradient, direction)), 1e-300)
         return direction
@@ -112,6 +130,10 @@ class QuasiNewton(_Curvature):
         bend = float(np.vdot(move, gradient_change))
         if bend > 1e-290:
             self.pairs.append((move, gradient_change, bend))
+            if self.solve is not None and not self.always_fresh:
+                # An old Hessian is mostly wrong by a common factor, which the last step measures.
+                change = gradient_change.ravel()
+                self.scale = bend / max(float(np.vdot(change, self.solve(change))), 1e-300)
 
     def distrust(self) -> bool:
         stale = self.age > 0
@@ -124,41 +146,63 @@ class QuasiNewton(_Curvature):
         for move, change, bend in reversed(self.pairs):
             amounts.append(np.vdot(move, residual) / bend)
             residual -= amounts[-1] * change
-        direction = solve(residual.reshape(1, -1)).reshape(gradient.shape)
+        direction = self.scale * solve(residual.ravel()).reshape(gradient.shape)
         for (move, change, bend), amount in zip(self.pairs, reversed(amounts), strict=True):
             direction += (amount - np.vdot(change, direction) / bend) * move
         return direction
 
 
-class ConjugateGradients(_Curvature):
-    """Hessian products, preconditioned by one block shared among the outputs, or else by the diagonal."""
+class ConjugateGradients(_Finder):
+    """Hessian products, preconditioned by a factored block for each output, or else by the diagonal."""
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
         super().__init__(risk, l2, exact)
-        self.block_rows = min(self.rows, 5 * risk.width)
         self.rows = math.inf if exact else 3 * risk.n_rows
-        self.shares_block = risk.width <= LARGEST_FACTORED and risk.width**2 <= 2 * risk.n_entries
+        self.block_rows = max(2.5 * risk.width, risk.n_rows / max(risk.n_outputs, 4))
+        self.block_cost = 2 * risk.n_outputs * factoring_cost(risk, self.block_rows, risk.width)
+        self.has_blocks = risk.n_outputs * risk.width**2 <= _BLOCK_ENTRIES and self.block_cost < 150
+        self.shift_invariant = risk.loss.shift_invariant
+        self.blocks: list[Operator] = []
+        self.products = 0
         self.first_norm = 0.0
-
-    def direction(self, point: Point, gradient: Array) -> Array:
-        hessian = Hessian.at(point, self.rows, self.single)
-        with np.errstate(over="ignore", invalid="ignore"):
-            direction = self._solve(hessian, self._preconditioner(point, hessian), gradient)
-        if self.single and not np.isfinite(direction).all():
-            self.single = False
-            return self.direction(point, gradient)
-        return direction
 
     def learn(self, move: Array, gradient_change: Array, share: float) -> None:
         if share < 0.1:
             self.distrust()
 
-    def _preconditioner(self, point: Point, hessian: Hessian) -> Operator:
-        if self.shares_block:
-            return self.factored(point, Hessian.shared_block, self.block_rows)
-        diagonal = hessian.diagonal() + self.ridge
-        diagonal[diagonal < 1e-290] = 1.0
-        return lambda residual: residual / diagonal
+    def distrust(self) -> bool:
+        self.blocks = []
+        return super().distrust()
+
+    def _direction(self, point: Point, gradient: Array) -> Array:
+        hessian = Hessian.at(point, self.rows, self.single)
+        if not self.has_blocks:
+            # Directions that no row sees share the ridge as one eigenvalue; the full diagonal would scatter it.
+            diagonal = 0.01 * hessian.diagonal() + self.ridge
+            diagonal[diagonal < 1e-290] = 1.0
+            return self._solve(hessian, lambda residual: residual / diagonal, gradient)
+        if not self.blocks or self.products > _STALE_BLOCKS * self.block_cost:
+            # Early on the outputs curve alike, so one block serves them all.
+            blocks = hessian.diagonal_blocks(
+                self.block_rows / max(hessian.n_rows, 1), pooled=not self.products
+            )
+            self.blocks = parallel_map(self._inverse, blocks) * (len(gradient) // len(blocks))
+            self.products = 0
+        return self._solve(hessian, self._by_blocks, gradient)
+
+    def _by_blocks(self, residual: Array) -> Array:
+        if not self.shift_invariant:
+            return self._each_block(residual)
+        # Only the penalty resists a change common to all outputs, which the blocks cannot know.
+        common = residual.mean(axis=0)
+        solved = self._each_block(residual - common)
+        return solved - solved.mean(axis=0) + common / np.where(self.ridge > 0, self.ridge, np.inf)
+
+    def _each_block(self, residual: Array) -> Array:
+        size = np.abs(residual).max() or 1.0
+        return size * np.array(
+            [solve(row) for solve, row in zip(self.blocks, residual / size, strict=True)], float
+        )
 
     def _solve(self, hessian: Hessian, precondition: Operator, gradient: Array) -> Array:
         direction, residual = np.zeros_like(gradient), -gradient
@@ -172,6 +216,7 @@ class ConjugateGradients(_Curvature):
             size = np.abs(heading).max()  # keeps float32 products in range
             bent = hessian.times(heading / size) * size + self.ridge * heading
             bend = float(np.vdot(heading, bent))
+            self.products += 1
             if bend <= 1e-12 * norm:
                 return direction if count else heading
             direction += norm / bend * heading
@@ -184,16 +229,22 @@ class ConjugateGradients(_Curvature):
         return direction
 
 
-def factoring_cost(risk: EmpiricalRisk, rows: float) -> float:
-    """Roughly how many passes over the rows it costs to build and factor the Hessian."""
-    size = risk.width * risk.n_outputs
+def hessian_rows(risk: EmpiricalRisk) -> float:
+    """How many rows to sample: as many as cost about one pass, and enough for each parameter."""
+    affordable = 16 * risk.n_rows / max(risk.width * risk.n_outputs, 1)
+    rows = max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), 4000, affordable)
+    return 3 * risk.n_rows if rows > risk.n_rows / 2 or risk.spiky else rows
+
+
+def factoring_cost(risk: EmpiricalRisk, rows: float, size: int) -> float:
+    """Roughly how many passes over the rows it costs to build and factor a Hessian of this size."""
     seconds = min(rows, risk.n_rows) * size**2 / 1e11 + size**3 / 1e11 + size**2 / 2e8
     one_pass = risk.n_entries * (2 + risk.n_outputs / 3) / 5e9 + risk.n_rows * risk.n_outputs / 1e8 + 1e-4
-    return seconds / one_pass
+    return 0.5 + seconds / one_pass
 
 
 def direction_finder(risk: EmpiricalRisk, l2: float, exact: bool) -> QuasiNewton | ConjugateGradients:
-    """The cheaper way for this shape. ``exact`` asks for true Newton steps, from every row in float64."""
+    """The cheaper way for this shape. ``exact`` asks for a fresh float64 Hessian at every step."""
     if risk.width * risk.n_outputs <= LARGEST_FACTORED:
         finder = QuasiNewton(risk, l2, exact)
         if finder.cost < (150 if exact else 25):

@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 
 from riskbound.arrays import Array
-from riskbound.losses import Logistic, Loss, Perceptron, ResidualLoss, Squared
+from riskbound.losses import Absolute, Logistic, Loss, MarginLoss, Perceptron, ResidualLoss, Softmax
 from riskbound.losses.multiclass import MarginForm
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import CountPenalty, NormPenalty, Penalty
@@ -37,8 +37,9 @@ def solve(
 
             return perceptron_rule(risk, penalty, alpha, radius, max_iter, seed)
         if start is None and not risk.loss.convex:
-            stand_in = risk.with_loss(Squared() if isinstance(risk.loss, ResidualLoss) else Logistic())
-            start = solve(stand_in, penalty, alpha, radius, tol=1e-4, seed=seed)
+            start = solve(
+                risk.with_loss(_convex_stand_in(risk.loss)), penalty, alpha, radius, tol=1e-4, seed=seed
+            )
         params = None if start is None else risk.join(start.coef, start.intercept)
         if isinstance(penalty, CountPenalty):
             raise NotImplementedError
@@ -64,6 +65,18 @@ def _solve_norm(
     if radius is None:
         return minimise(risk, penalty.times(alpha), goal, start)
     return minimise_within(risk, penalty, radius, goal, start)
+
+
+def _convex_stand_in(loss: Loss) -> Loss:
+    if isinstance(loss, ResidualLoss):
+        return Absolute()  # a loss that is not convex is usually meant to ignore outliers
+    return Logistic() if isinstance(loss, MarginLoss) else _NumericalSoftmax()
+
+
+class _NumericalSoftmax(Softmax):
+    """The softmax loss as seen through its values alone, which is how terms of a user's loss read it."""
+
+    has_conjugate = False
 
 
 def _scalar_part(loss: Loss) -> Loss:

@@ -16,6 +16,8 @@ from riskbound.penalties import NormPenalty
 from riskbound.solvers.records import Step
 
 _ROUNDING = 16 * np.finfo(float).eps
+_MANY_ROWS = 10_000
+_STRIDE = 17
 _BALANCED = 1e-13  # a sum of slopes this small, relative to its terms, is rounding error
 
 
@@ -37,42 +39,59 @@ def gap_estimate(step: Step, penalty: NormPenalty) -> float:
     return step.slack + gap + (1 - share) ** 2 * point.value
 
 
-def proven_gap(step: Step, penalty: NormPenalty) -> float:
-    """An upper bound on the objective at the step, less its minimum."""
+def proven_gap(step: Step, penalty: NormPenalty, enough: float = 0.0) -> float:
+    """An upper bound on the objective at the step, less its minimum.
+
+    A cheaper proof, which scales the slopes of only some rows, is kept if its gap is at most ``enough``.
+    """
+    risk = step.point.risk
+    if enough and not (step.smoothed or risk.sparse) and risk.n_rows >= _MANY_ROWS:
+        gap = _gap(step, penalty, slice(None, None, _STRIDE))
+        if gap <= enough:
+            return gap
+    return _gap(step, penalty, slice(None))
+
+
+def _gap(step: Step, penalty: NormPenalty, rows: slice) -> float:
     point, risk = step.point, step.point.risk
     objective = step.value + penalty.value(point.coef)  # no loss is negative, so this always bounds the gap
     parts, gradient, leftover = point.parts, point.gradient, 0.0
+    shrink = 1.0
     if risk.intercept and gradient[:, -1].any():
-        imbalance = parts.sum(_imbalance)
+        imbalance = parts.sum(_imbalance, rows)
         correction = _correction(imbalance, gradient[:, -1])
-        if np.abs(correction).max() > 0.5:
+        if not np.abs(correction).max() < 0.5:
             return objective
-        parts, gradient = parts.map_sum(_rebalanced, correction)
+        parts, change = parts.map_sum(_rebalanced, correction, rows)
+        # Dividing by the largest factor leaves each slope between zero and its old value, so it is feasible.
+        shrink = 1 / (1 + 2 * np.abs(correction).max() + _ROUNDING)
+        gradient = shrink * (gradient + change)
         residue = np.abs(gradient[:, -1])
         if residue.max() > _BALANCED * np.abs(imbalance).max() * math.sqrt(risk.n_rows):
             return objective
         leftover = float(residue @ np.abs(point.params[:, -1]))
     gap, share = penalty_gap(point.coef, risk.coef(gradient), penalty)
-    gap += step.value - parts.sum(_minorant, share) + leftover
+    gap += step.value - parts.sum(_minorant, share * shrink) + leftover
     return min(max(gap, 0.0) + _ROUNDING * objective, objective) if math.isfinite(gap) else objective
 
 
 def _correction(imbalance: Array, total: Array) -> Array:
-    if len(total) == 1:
+    if len(total) == 1 and imbalance[0, 0]:
         return total / imbalance[0]
     return np.linalg.lstsq(imbalance, total, rcond=1e-12)[0]
 
 
-def _imbalance(part: Scored) -> Array:
-    return part.shard.terms.imbalance(part.slopes)
+def _imbalance(part: Scored, rows: slice) -> Array:
+    return part.shard.terms.take(rows).imbalance(part.slopes[:, rows])
 
 
-def _rebalanced(part: Scored, correction: Array) -> tuple[Scored, Array]:
-    # Dividing by the largest factor leaves each slope between zero and its old value, where it is feasible.
-    terms = part.shard.terms
-    slopes = terms.rebalanced(part.slopes, correction) / (1 + 2 * np.abs(correction).max() + _ROUNDING)
-    return Scored(part.shard, part.scores, slopes, part.previous), part.shard.design.correlate(
-        terms.gradient(slopes)
+def _rebalanced(part: Scored, correction: Array, rows: slice) -> tuple[Scored, Array]:
+    """The part with new slopes, and the change that they make to the gradient."""
+    terms, slopes = part.shard.terms.take(rows), part.slopes.copy()
+    slopes[:, rows] = terms.rebalanced(slopes[:, rows], correction)
+    change = terms.gradient(slopes[:, rows] - part.slopes[:, rows])
+    return Scored(part.shard, part.scores, slopes, part.previous), part.shard.design.rows(rows).correlate(
+        change
     )
 
 

@@ -36,7 +36,7 @@ def newton(point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[
 def sampled_start(risk: EmpiricalRisk, penalty: NormPenalty) -> Array:
     """A rough fit on a sample of the rows, where that saves passes over them all."""
     share = max(_SAMPLE_ROWS_PER_PARAMETER * risk.width * risk.n_outputs / risk.n_rows, 1 / 32)
-    if share > 1 / 5 or risk.n_entries < _WORTH_SAMPLING_ENTRIES or not penalty:
+    if share > 1 / 5 or risk.n_entries < _WORTH_SAMPLING_ENTRIES or not penalty or risk.spiky:
         return risk.origin()
     point = risk.sample(share).at(risk.origin())
     for step in islice(newton(point, penalty), 12):

@@ -69,7 +69,7 @@ def _until_proven(steps: Iterator[tuple[int, Step, float]], penalty: NormPenalty
     for count, step, objective in steps:
         allowance = goal.allowance(step.point.risk, objective)
         if min(gap_estimate(step, penalty), objective) <= allowance:
-            gap = proven_gap(step, penalty)
+            gap = proven_gap(step, penalty, allowance)
             if gap <= allowance:
                 return _Outcome(step, count, gap)
     gap = proven_gap(step, penalty)

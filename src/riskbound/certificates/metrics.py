@@ -148,7 +148,7 @@ def _class_metric(labels: Labels, metric: str, positive: Any, declared: bool) ->
         return Measured(rows, per_class=(names, np.searchsorted(kept, given)))
     place = evaluation.positive_place(labels.classes, positive)
     name = quoted(labels.classes[place] if place >= 0 else 1)
-    rows = _score((labels.truth == place) == (labels.predicted == place), f"{metric} for the class {name}")
+    rows = _score((labels.truth == place) == (labels.predicted == place), f"{metric} (positive class {name})")
     about = {"precision": "predicted to be in", "specificity": "truly outside"}.get(metric, "truly in")
     scale = replace(rows.scale, assumptions=(f"Only the rows {about} the class {name} count.",))
     return Measured(RowLosses(rows.values, scale), counted=(given == place) != (metric == "specificity"))

@@ -47,17 +47,20 @@ class Plan:
 
     def __str__(self) -> str:
         if self.at_least is None:
-            rate, requirement = "error rate", f"at most {_percent(self.at_most, UP)}"
+            rate, requirement = "error rate", f"at most {self._limit(self.at_most, UP)}"
         else:
-            rate, requirement = "success rate", f"at least {_percent(self.at_least, DOWN)}"
+            rate, requirement = "success rate", f"at least {self._limit(self.at_least, DOWN)}"
         if self.max_errors is None:
-            rate, detail = f"{rate} among cases", f"Cases are {_percent(self.prevalence)} of the rows."
+            rate, detail = (
+                f"{rate} among cases",
+                f"Cases are {quote_exactly(self.prevalence or 1, True)} of the rows.",
+            )
         elif self.max_errors < 0:
             detail = "Even a sample with no errors would not show it."
         else:
             detail = f"It is shown with up to {count(self.max_errors, 'error')}."
         return (
-            f"If the true {rate} is {_percent(self.expect)}, the chance that {count(self.n, 'label')} will "
+            f"If the true {rate} is {quote_exactly(self.expect, True)}, the chance that {count(self.n, 'label')} will "
             f"show it to be {requirement}, with {confidence(self.delta)} confidence, is "
             f"{quote(self.power, True, DOWN)}. {detail}"
         )
@@ -65,6 +68,11 @@ class Plan:
     def to_dict(self) -> dict[str, Any]:
         """The sentence and the fields as JSON values."""
         return to_json({"statement": str(self), **vars(self)})
+
+    def _limit(self, value: Any, rounding: str) -> str:
+        """The requirement as it was typed, or rounded outwards if it was computed."""
+        typed = float(f"{value:.7g}") == value
+        return quote_exactly(value, True) if typed else quote(value, True, rounding, abs(value - self.expect))
 
 
 def plan(
@@ -171,8 +179,3 @@ def _check_question(
         raise ValueError(f"n must be a whole number from 1 to {MAX_LABELS:,}; got {n}.")
     if prevalence not in (None, 1) and n * (prevalence or 1) > MAX_CASES:
         raise ValueError(f"With a prevalence, the limit is {MAX_CASES:,} cases. Plan for the cases alone.")
-
-
-def _percent(value: Any, rounding: str = UP) -> str:
-    """A rate as it was typed, or rounded if it was computed."""
-    return quote_exactly(value, True) if float(f"{value:.7g}") == value else quote(value, True, rounding)

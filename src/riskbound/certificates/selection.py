@@ -89,7 +89,8 @@ def select(
     else:
         raise ValueError("Costs apply to predicted labels: give the truth too.")
     names, losses = list(columns), [row.values for row in rows]
-    contest = Contest(names, losses, Sampling.declare(losses[0], shared["cluster"]), rows[0].scale, claim)
+    scale = next((row.scale for row in rows if not row.scale.percent), rows[0].scale)
+    contest = Contest(names, losses, Sampling.declare(losses[0], shared["cluster"]), scale, claim)
     opponent = None if baseline is None else _places([baseline], names, "baseline")[0]
     if not split:
         return contest.decide(_prior(ranking, names), opponent)

@@ -1,6 +1,6 @@
 """What :func:`riskbound.select` finds, as records that print as sentences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .certificate import Certificate, to_json
@@ -35,8 +35,9 @@ class Comparison:
 
     def __str__(self) -> str:
         stands = "cannot be told apart from" if self.verdict == "undecided" else f"is {self.verdict} than"
+        claim = replace(self.difference, subject="the first minus the second").claim()
         return (
-            f"{self.model!r} {stands} {self.baseline!r}: {self.difference.claim()}. The paired p-value is "
+            f"Model {self.model!r} {stands} model {self.baseline!r}: {claim}. The paired p-value is "
             f"{quote(self.p_value, rounding=UP)}, and a verdict needs {quote_exactly(self.level)}."
         )
 
@@ -80,11 +81,14 @@ class Selection:
         if self.winner is None:
             return f"There is no winner: the {others + 1:,} models have the same result on every item."
         if others == 0:
-            return f"{self.winner!r} is the only model."
-        won = f"Of {count(others + 1, 'model')}, {self.winner!r} is chosen"
+            return f"Model {self.winner!r} is the only one."
+        won = f"Of {count(others + 1, 'model')}, model {self.winner!r} is chosen"
         if not self.ties:
             return f"{won}, and is shown to be better than every other."
-        return f"{won}, but {count(len(self.ties), 'other')} cannot be told apart from it."
+        # A prior ranking or a split can choose a model whose observed mean is not the best.
+        best = next(iter(self.empirical_risks.values())) == self.empirical_risks[self.winner]
+        doubt = "be told apart from it" if best else "be shown to be worse"
+        return f"{won}, but {count(len(self.ties), 'other')} cannot {doubt}."
 
     def standings(self) -> list[tuple[Any, float, str]]:
         """Each model, best first, with its observed mean and "winner", "tied" or "worse"."""

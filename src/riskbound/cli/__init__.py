@@ -1,5 +1,7 @@
 """The ``riskbound`` command. Each subcommand is the function of its name in the module of its name."""
 
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -27,6 +29,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if argv is None:
+        _spare_the_collector()
     words = list(sys.argv[1:] if argv is None else argv)
     COMMAND_LINE.set(shlex.join(["riskbound", *words]))
     try:
@@ -50,6 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         note(*traceback.format_exc().splitlines())
         return ExitStatus.FAULT
     return int(status or ExitStatus.SUCCESS)
+
+
+def _spare_the_collector() -> None:
+    """Imports make many objects and no garbage. Searching them is a tenth of a short run."""
+    gc.set_threshold(gc.get_threshold()[0], 100, 100)
+    atexit.register(gc.freeze)
 
 
 def _application() -> App:

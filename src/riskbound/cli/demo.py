@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from riskbound.cli.fit import fit
-from riskbound.cli.options import DEFAULT_SEED, Json, Report, Seed
+from riskbound.cli.options import DEFAULT_SEED, Json, ModelOut, OutputFile, Report, Seed
 from riskbound.cli.output import note
 from riskbound.files import check_outputs
 from riskbound.workflow.settings import Roles
@@ -12,8 +12,8 @@ from riskbound.workflow.settings import Roles
 
 def demo(
     *,
-    table: Path | None = None,
-    out: Path | None = None,
+    table: OutputFile = None,
+    out: ModelOut = None,
     report: Report = None,
     seed: Seed = DEFAULT_SEED,
     json: Json = False,
@@ -24,8 +24,6 @@ def demo(
     ----------
     table
         Also save the data to this file, to try the other commands on.
-    out
-        Save the model, with its certificate, to this file.
     """
     from riskbound.tables import write_table
     from riskbound.workflow.demo import CREDIT, TARGET, tumours

@@ -1,6 +1,5 @@
 """``riskbound fit``."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Group, Parameter
@@ -13,6 +12,7 @@ from riskbound.cli.options import (
     Confidence,
     Costs,
     Json,
+    ModelOut,
     Reading,
     Report,
     Seed,
@@ -32,7 +32,7 @@ def fit(
     table: Table,
     *,
     roles: Annotated[Roles, Parameter(name="*", group=_group("Columns"), show_default=False)] = _ROLES,
-    out: Path | None = None,
+    out: ModelOut = None,
     report: Report = None,
     cost: Costs = (),
     confidence: Confidence = DEFAULT_CONFIDENCE,
@@ -47,17 +47,14 @@ def fit(
 
     Parameters
     ----------
-    out
-        Save the model, with its certificate, to this file.
     jobs
         How many cores to use. By default, all.
     """
-    from riskbound.tables import open_table
     from riskbound.workflow.examples import read_examples
 
     delta = delta_of(confidence)
     check_outputs([out, report], [table])
-    examples = read_examples(open_table(table, reading), roles, implied_task(learning, testing, cost))
+    examples = read_examples(table, reading, roles, implied_task(learning, testing, cost))
     note(*examples.remarks())
     with progress("Training", "fold") as advance:
         from riskbound.modelfile import save

@@ -15,6 +15,12 @@ DEFAULT_READING = ReadOptions()
 #: The command as it was typed, for reports.
 COMMAND_LINE = ContextVar("command_line", default="riskbound")
 
+
+def _refuse_standard_output(_: object, path: Path | None) -> None:
+    if path == Path("-"):
+        raise ValueError("This cannot go to standard output. Give a file name.")
+
+
 Table = Annotated[
     Path,
     Parameter(
@@ -27,7 +33,9 @@ Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Json = Annotated[Flag, Parameter(help="Print one JSON object and nothing else.")]
 Confidence = Annotated[float, Parameter(help="The probability with which the claim holds.")]
 Seed = Annotated[int, Parameter(help="Fixes every random choice. Trying several voids the certificate.")]
-Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML report to this file.")]
+OutputFile = Annotated[Path | None, Parameter(validator=_refuse_standard_output)]
+Report = Annotated[OutputFile, Parameter(help="Write a self-contained HTML report to this file.")]
+ModelOut = Annotated[OutputFile, Parameter(help="Save the model, with its certificate, to this file.")]
 Costs = Annotated[
     tuple[str, ...],
     Parameter(

@@ -34,11 +34,12 @@ def predict(
         Also write the probability of each class.
     """
     from riskbound.modelfile import load
-    from riskbound.tables import open_table, write_table
-    from riskbound.workflow.prediction import predict_table
+    from riskbound.tables import write_table
+    from riskbound.workflow.prediction import open_rows, predict_table
 
     check_outputs([out], [model, table])
-    loaded, rows = load(model), open_table(table, reading)
+    loaded = load(model)
+    rows = open_rows(loaded, table, reading)
     predictions = predict_table(loaded, rows, id, probabilities)
     note(*rows.notes)
     to_file = out != _STANDARD_OUTPUT

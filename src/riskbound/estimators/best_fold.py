@@ -67,8 +67,8 @@ def choose_fold(scores: Sequence[FoldScore], bounds: Sequence[Certificate | None
 def _certify(score: FoldScore, claim: Claim, share: float) -> Certificate:
     if score.above_cap is None:
         return claim.certify(score.losses, score.scale, share)
-    scale = Scale(quantity="share of losses above the cap", percent=True)
-    excess = replace(claim, at_most=None).certify(score.above_cap, scale, share / 2)
+    excess = Claim(claim.delta).certify(score.above_cap, Scale(quantity="share", percent=True), share / 2)
+    excess = replace(excess, subject="rows whose loss exceeds the cap")
     return replace(claim.certify(score.losses, score.scale, share / 2), related={ABOVE_CAP: excess})
 
 

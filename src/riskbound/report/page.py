@@ -1,4 +1,4 @@
-"""The page that every report shares: the claim, its assumptions, further sections, and how to reproduce it."""
+"""What every report shares: the claim, its assumptions, further sections, and how to reproduce it."""
 
 import platform
 from collections.abc import Iterable, Sequence

@@ -1,13 +1,15 @@
 """What a trained model is, in words and as JSON values."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
 from sklearn.base import is_classifier
 
 from ..certificates.wording import count, quote
+from ..estimators.base import ERMEstimator
 from ..estimators.certified import CertifiedModel
+from ..losses.names import loss_state
+from ..spaces.names import space_state
 from ..tables.names import quoted
 
 
@@ -33,11 +35,10 @@ def sentences(model: CertifiedModel) -> list[str]:
     origin = ""
     if model.source_:
         origin = f" of {quoted(known['target'])}, from {count(known['rows'], 'row')} of {known['input']}"
-    settings = [f"{name} {quote(x) if isinstance(x, float) else x}" for name, x in known["model"].items()]
     return [
         f"Task: {known['task']}{origin}.",
-        f"Model: {', '.join(settings)}.",
-        *(f"Column {quoted(name)} is set aside: {why}." for name, why in list(known["set_aside"].items())),
+        f"Model: {_in_words(known['model'])}.",
+        *(f"Column {quoted(name)} is set aside: {why}." for name, why in known["set_aside"].items()),
     ]
 
 
@@ -50,8 +51,28 @@ def candidate_table(model: CertifiedModel) -> tuple[list[str], list[list[str]]]:
 
 
 def _settings(learner: Any) -> dict[str, Any]:
-    if not hasattr(learner, "space_"):
+    if not isinstance(learner, ERMEstimator):
         return {"estimator": type(learner).__name__}
-    settings = {"space": repr(learner.space_), "loss": repr(learner.loss_), "penalty": learner.penalty}
+    space, loss = space_state(learner.space_, fitted=False), loss_state(learner.loss_)  # type: ignore[attr-defined]
+    usual = type(learner.space_)().get_params()
     strength = {"alpha": learner.alpha_} if learner.radius is None else {"radius": learner.radius}
-    return settings | {name: value for name, value in strength.items() if math.isfinite(value)}
+    return {
+        "space": space["name"],
+        "space_settings": {name: value for name, value in space["params"].items() if value != usual[name]},
+        "loss": loss["name"],
+        "loss_settings": {
+            name: x["name"] if isinstance(x, dict) else x for name, x in loss["params"].items()
+        },
+        "penalty": learner.penalty,
+        **strength,
+    }
+
+
+def _in_words(settings: dict[str, Any]) -> str:
+    """Write "space trees (n_trees 50), loss squared, ..."."""
+    return ", ".join(
+        f"{name} {f'{value:.3g}' if isinstance(value, float) else value}"
+        + (f" ({_in_words(details)})" if (details := settings.get(f"{name}_settings")) else "")
+        for name, value in settings.items()
+        if not isinstance(value, dict)
+    )

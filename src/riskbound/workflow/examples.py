@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..certificates.wording import count
-from ..tables import Table, likely_leaks
+from ..files import FilePath
+from ..tables import ReadOptions, Table, likely_leaks, open_table
 from ..tables.formats import is_sparse
 from ..tables.names import listed, quoted
 from ..tables.options import ColumnType
@@ -20,6 +21,7 @@ class Examples:
     """What a model is trained and tested on. ``unlabelled`` counts the rows that had no target."""
 
     table: Table
+    reading: ReadOptions
     X: pl.DataFrame
     y: pl.Series
     task: TaskName
@@ -42,8 +44,11 @@ class Examples:
         ]
 
 
-def read_examples(table: Table, roles: Roles, implied_task: TaskName | None = None) -> Examples:
+def read_examples(
+    path: FilePath, reading: ReadOptions, roles: Roles, implied_task: TaskName | None
+) -> Examples:
     """Read the columns by their roles. ``implied_task`` is the one that other options point to."""
+    table = open_table(path, reading)
     target = _target_name(table, roles.target)
     cluster, weight = (name and table.find(name) for name in (roles.cluster, roles.weight))
     dropped = set(map(table.find, roles.drop))
@@ -61,7 +66,7 @@ def read_examples(table: Table, roles: Roles, implied_task: TaskName | None = No
     X = table.read(inputs).filter(labelled)
     clusters = _complete(table, cluster, "text", labelled) if cluster else None
     weights = _complete(table, weight, "number", labelled) if weight else None
-    return Examples(table, X, y, task, clusters, weights, len(table) - len(y), likely_leaks(X, y))
+    return Examples(table, reading, X, y, task, clusters, weights, len(table) - len(y), likely_leaks(X, y))
 
 
 def _target_name(table: Table, target: str | None) -> str:

@@ -1,13 +1,23 @@
 """A saved model's answer for each row of a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 from sklearn.base import is_classifier
 
-from ..tables import Table
+from ..files import FilePath
+from ..tables import ReadOptions, Table, open_table
 from ..tables.names import quoted
+
+
+def open_rows(model: Any, path: FilePath, reading: ReadOptions) -> Table:
+    """Open a table so that its values mean what they did in training: a -999 that was missing still is."""
+    source = getattr(model, "source_", {})
+    missing = (*source.get("missing", ()), *reading.missing)
+    letter_case = reading.letter_case or source.get("letter_case")
+    return open_table(path, replace(reading, missing=missing, letter_case=letter_case))
 
 
 def predict_table(model: Any, table: Table, keep: Sequence[str], probabilities: bool) -> pl.DataFrame:

@@ -59,6 +59,8 @@ def train(
         "sha256": examples.table.sha256,
         "rows": len(examples.y),
         "rows_without_target": examples.unlabelled,
+        "missing": list(examples.reading.missing),
+        "letter_case": examples.reading.letter_case,
         "leak_warnings": examples.leaks,
     }
     return model
@@ -83,7 +85,11 @@ def _regression_loss(text: str) -> Any:
         return name
     if not regression_loss(name).get_params():
         raise ValueError(f"The {name} loss has no parameter. Write --loss {name}.")
-    return REGRESSION[name](float(parameter))
+    try:
+        value = float(parameter)
+    except ValueError:
+        raise ValueError(f"A loss's parameter is a number, as in quantile=0.8; got {text!r}.") from None
+    return REGRESSION[name](value)
 
 
 def _scoped(certificate: Certificate, examples: Examples) -> Certificate:

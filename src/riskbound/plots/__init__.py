@@ -1,1 +1,8 @@
-"""Pictures. Each function takes ``ax=`` and returns the axes."""
+"""Pictures. Each function takes ``ax=`` and returns the axes.
+
+The public names are listed in ``__init__.pyi``, and each loads on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

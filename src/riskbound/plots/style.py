@@ -1,6 +1,6 @@
 """The look that every picture shares. It never changes matplotlib's global settings."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,7 @@ def detached_axes(size: tuple[float, float] = SIZE) -> "Axes":
     return Figure(figsize=size, layout="constrained").subplots()
 
 
-def line(index: int) -> dict[str, str]:
+def line(index: int) -> dict[str, Any]:
     """Keywords for the ``index``-th curve. Colour and dashes both differ, so overlaps and print work."""
     return {"color": PALETTE[index % len(PALETTE)], "linestyle": ("-", "--", "-.", ":")[index % 4]}
 

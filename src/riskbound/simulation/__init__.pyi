@@ -1,0 +1,16 @@
+from .classes import FiniteDistribution as FiniteDistribution
+from .classes import LabelNoise as LabelNoise
+from .classes import Sampler as Sampler
+from .coverage import audit as audit
+from .coverage import audit_training as audit_training
+from .distribution import Risk as Risk
+from .gaussian import GaussianClasses as GaussianClasses
+from .learning import consistency as consistency
+from .learning import decompose as decompose
+from .memoriser import Memoriser as Memoriser
+from .regression import Regression as Regression
+from .result import Result as Result
+from .uniform import ghost_sample as ghost_sample
+from .uniform import strict_consistency as strict_consistency
+from .uniform import symmetrisation as symmetrisation
+from .uniform import uniform_deviation as uniform_deviation

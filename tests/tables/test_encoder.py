@@ -105,14 +105,15 @@ def test_identifiers_and_empty_columns_are_set_aside_and_not_needed_again():
     rng = np.random.default_rng(0)
     encoder = fitted(
         email=[f"user{index}@example.org" for index in range(200)],
-        CustomerID=rng.choice(10**6, 200, replace=False),
+        CUSTOMERID=rng.choice(10**6, 200, replace=False),
         line=np.arange(200),
         blank=[None] * 200,
-        income=rng.choice(10**6, 200, replace=False),
+        source=["export"] * 200,
+        paid=rng.choice(10**6, 200, replace=False),
         store_id=np.arange(200) % 2,
     )
-    assert list(encoder.set_aside_) == ["email", "CustomerID", "line", "blank"]
-    assert features(encoder, income=[5], store_id=[1.0]) == [{"income": 5, "store_id = 1": 1}]
+    assert list(encoder.set_aside_) == ["email", "CUSTOMERID", "line", "blank", "source"]
+    assert features(encoder, paid=[5], store_id=[1.0]) == [{"paid": 5, "store_id = 1": 1}]
     with pytest.raises(ValueError, match=r"No column is left.*'id': it looks like an identifier"):
         fitted(id=[1, 2, 3])
 

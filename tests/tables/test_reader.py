@@ -170,6 +170,8 @@ def test_known_types_override_what_a_few_rows_suggest(column):
 def test_columns_read_together_share_their_labels(table):
     words = table("truth,pred\nyes,YES\nno,No\nyes,yes\nno,1").read(together=["truth", "pred"])
     assert words["pred"].to_list() == ["yes", "no", "yes", "1"]
+    with pytest.raises(ValueError, match=r"Column 'pred' holds numbers, but has 'unsure' in row 2 "):
+        table("truth,pred\n1,1\n0,unsure\n").read(together=["truth", "pred"])
     mixed = table(parquet(pl.DataFrame({"truth": ["1", "0"], "pred": [1.0, 1.0]})))
     assert mixed.read(together=["truth", "pred"]).rows() == [(1, 1), (0, 1)]
 

@@ -16,15 +16,20 @@ _FEWEST_UNNAMED_KEYS = 100
 
 def choose_specs(summaries: list[Summary]) -> tuple[list[Spec], dict[str, str]]:
     """The specs of the columns that give features, and why each other column is set aside."""
-    specs, set_aside = [], {}
+    set_aside = {}
     for summary in summaries:
         if not summary.present or (summary.holds == "entries" and not summary.counts):
             set_aside[summary.name] = "it has no values"
         elif _is_identifier(summary, alone=len(summaries) == 1):
             set_aside[summary.name] = "it looks like an identifier"
-        else:
-            specs.append(_spec(summary))
-    return specs, set_aside
+    rest = [summary for summary in summaries if summary.name not in set_aside]
+    if not all(map(_is_one_label, rest)):
+        set_aside |= {summary.name: "it has only one value" for summary in rest if _is_one_label(summary)}
+    return [_spec(summary) for summary in rest if summary.name not in set_aside], set_aside
+
+
+def _is_one_label(summary: Summary) -> bool:
+    return summary.holds == "labels" and summary.distinct == 1 and summary.present == summary.rows
 
 
 def _is_identifier(summary: Summary, alone: bool) -> bool:

@@ -26,6 +26,7 @@ class ColumnParser:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     where: Callable[[int], str] = lambda index: f"row {index + 1:,}"
+    owner: Callable[[int], str] | None = None  # The column of each cell, when several are typed as one.
     # The decimal mark for a number such as 1.234, given the mark that it holds. None if nothing tells.
     usual_decimal: Callable[[str], str | None] = lambda mark: "." if mark == "." else None
     # Whether the format has numbers of its own, whose text has a decimal point whatever the author's habit.
@@ -158,18 +159,19 @@ class ColumnParser:
         if strays.is_empty():
             return True
         word, place = quoted(cells[strays[0]]), self.where(strays[0])
+        name = quoted(self.owner(strays[0]) if self.owner else cells.name)
         if wanted is None and strays.len() > values.count():
             return False
         rare = strays.len() <= max(1, 0.05 * cells.count()) and values.count() > 1
         if wanted or rare or (cells.gather(strays).n_unique() <= 3 and values.n_unique() > 20):
             more = f", and {strays.len() - 1:,} more such cell(s)" if strays.len() > 1 else ""
-            as_labels = "" if wanted else f", or --text {quoted(cells.name)} if the column holds labels"
+            as_labels = "" if wanted else f", or --text {name} if the column holds labels"
             raise ValueError(
-                f"Column {quoted(cells.name)} holds {what}, but has {word} in {place}{more}. "
+                f"Column {name} {'should hold' if wanted else 'holds'} {what}, but has {word} in {place}{more}. "
                 f"Correct it, or pass --missing {word} if it means missing{as_labels}."
             )
         self.notes.append(
-            f"Read column {quoted(cells.name)} as labels: beside {what} it has {strays.len():,} other "
+            f"Read column {name} as labels: beside {what} it has {strays.len():,} other "
             f"cell(s), such as {word} in {place}."
         )
         return False

@@ -46,7 +46,8 @@ def likely_leaks(X: Any, y: Any) -> list[str]:
         column = frame.column(name)
         if is_sparse(column):
             continue
-        order = np.argsort(_ranks(column.gather(rows), "dense"), kind="stable")
+        keys = column.to_numpy()[rows] if column.dtype.is_numeric() else _ranks(column.gather(rows), "dense")
+        order = np.argsort(keys, kind="stable")
         if disagreement(answers[order]) - best <= _LEFT_OVER * (chance - best):
             warnings.append(
                 f"Column {quoted(name)} predicts the target almost perfectly by itself, "

@@ -3,12 +3,14 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeVar
 
 Label = TypeVar("Label")
 _SHOWN = 8
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
+_ENDS_LIKE_A_KEY = re.compile(r"(pa|o|flu|liqu|val|sol|ac|lip|rap|hum|gr|hybr|cov|rig|\b[abkm])id$")
+_COUNTER = re.compile(r"(index|idx|number|\b(row|key|no))$|^unnamed")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,99}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
@@ -48,7 +50,7 @@ def find_columns(wanted: Sequence[str], names: Iterable[str], what: str = "colum
     found = _match(wanted, names, (fold, lambda name: re.sub(r"[ _.-]", "", fold(name))), what)
     absent = [name for name in wanted if name not in found]
     if absent:
-        raise _not_found(absent, [name for name in names if name not in found.values()] or names, what)
+        raise _not_found(absent, names, what, set(found.values()))
     return [found[name] for name in wanted]
 
 
@@ -91,9 +93,9 @@ def _match(
     return found
 
 
-def _not_found(absent: list[str], names: list[str], what: str) -> ValueError:
+def _not_found(absent: list[str], names: list[str], what: str, taken: Container[str] = ()) -> ValueError:
     problem = f"There is no {what}" if len(absent) == 1 else f"There are no {what}s"
-    by_key = {fold(name): name for name in names}
+    by_key = {fold(name): name for name in names if name not in taken}
     nearest = difflib.get_close_matches(fold(absent[0]), by_key, n=1)
     if not nearest:
         return ValueError(f"{problem} {listed(absent)}. The choices are {listed(names)}.")
@@ -101,16 +103,12 @@ def _not_found(absent: list[str], names: list[str], what: str) -> ValueError:
     return ValueError(f"{problem} {listed(absent)}. Did you mean {quoted(by_key[nearest[0]])}{which}?")
 
 
-def _last_word(name: str) -> str:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)
-    return words[-1].lower() if words else ""
-
-
 def is_key_name(name: str) -> bool:
     """Whether a column is named like a key: id, customer_id, PassengerId or subject#."""
-    return _last_word(name) in ("id", "uid", "uuid", "guid", "#") or fold(name).startswith(("id_", "id "))
+    words = fold(name).replace("_", " ")
+    return bool(re.search(r"^id |id$|#$", words)) and not _ENDS_LIKE_A_KEY.search(words)
 
 
 def is_counter_name(name: str) -> bool:
     """Whether a column is named like something that numbers the rows."""
-    return is_key_name(name) or _last_word(name) in ("index", "idx", "row", "key", "no", "number", "unnamed")
+    return is_key_name(name) or bool(_COUNTER.search(fold(name).replace("_", " ")))

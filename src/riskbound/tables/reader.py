@@ -3,8 +3,9 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -105,14 +106,14 @@ class Table:
             self._note(notes)
         return pl.DataFrame({name: typed[name] for name in names})
 
-    def _parser(self, where: Callable[[int], str]) -> ColumnParser:
-        return ColumnParser(self._options, where, self._usual_decimal, typed_source=self._format != "csv")
+    def _parser(self) -> ColumnParser:
+        return ColumnParser(self._options, self.where, None, self._usual_decimal, self._format != "csv")
 
     def _note(self, notes: list[str]) -> None:
         self.notes.extend(note for note in notes if note not in self.notes)
 
     def _read_column(self, name: str, wanted: ColumnType | None) -> tuple[pl.Series, list[str]]:
-        cells, parser = self._cells.frame[name], self._parser(self.where)
+        cells, parser = self._cells.frame[name], self._parser()
         if self._format == "parquet" and is_digit_text(cells):
             wanted = wanted or "text"
         values = parser.parse(cells, wanted)
@@ -125,7 +126,9 @@ class Table:
         parts = [simple_dtype(self._cells.frame[name]) for name in names]
         if len({part.dtype for part in parts}) > 1:
             parts = [as_text(part) for part in parts]
-        parser = self._parser(lambda index: self.where(index % rows))
+        parser = replace(
+            self._parser(), where=lambda cell: self.where(cell % rows), owner=lambda cell: names[cell // rows]
+        )
         kind = next((wanted[name] for name in names if name in wanted), None)
         values = parser.parse(pl.concat(parts).alias(" or ".join(names)), kind)
         self._note(parser.notes)

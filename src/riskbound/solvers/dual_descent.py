@@ -28,11 +28,16 @@ from riskbound.solvers.records import Goal, Step
 from riskbound.threads import parallel_map
 
 _CALL_ENTRIES = 2**25  # about a tenth of a second, after which Ctrl-C is heard
+_COPY_ENTRIES = 2**18
 _SWEEP_OVERHEAD = 10_000  # Python's part of a sweep, in entries
 _REVIEWS = 5
 _STRICTEST = 0.01  # if proofs fail even at this share of the allowance, rounding error is in the way
 _CLEARANCE = 3.0  # a resting row is set aside this many typical moves away from its corner
-_RECALL = 100.0  # all rows return each time the gap has fallen by this factor
+# All rows return each time the gap has fallen by this factor, or this many passes have gone.
+_RECALL_FALL, _RECALL_PASSES = 100.0, 8.0
+# Each slope repeats a share of its last move. That would slow an easy problem, so it sets in over some sweeps.
+_MOMENTUM, _MOMENTUM_SWEEPS = 0.35, 12
+_SINGLE_FROM_TOL = 1e-5
 
 
 def dual_descent(
@@ -40,9 +45,9 @@ def dual_descent(
 ) -> Iterator[Step]:
     """Steps of many sweeps each. They end when the goal seems further away than the plan's patience."""
     assert risk.whole is not None
-    matrix = _FlatMatrix.of(risk.whole.design)
+    matrix = _FlatMatrix.of(risk.whole.design, single=goal.tol >= _SINGLE_FROM_TOL)
     if not np.isfinite(matrix.square_norms).all():
-        return  # the next engine names the fault
+        return  # the next engine copes, or names the fault
     problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan.width)
     descents = [_Descent(problem, output) for output in range(risk.n_outputs)]
     if start is not None:
@@ -70,7 +75,7 @@ def dual_descent(
 
 @dataclass(frozen=True)
 class _FlatMatrix:
-    """The design as the kernels read it. Only a dense matrix that is not stored by rows is copied."""
+    """The design as the kernels read it. A sparse one is not copied."""
 
     values: Array
     columns: Array | None
@@ -78,17 +83,32 @@ class _FlatMatrix:
     square_norms: Array
 
     @classmethod
-    def of(cls, design: Design) -> Self:
-        values = np.ascontiguousarray(design.entries).ravel()
+    def of(cls, design: Design, single: bool) -> Self:
+        """``single`` allows float32, in which dense rows are read in about half the time."""
+        middle = design.n_rows // 2
         if isinstance(design, SparseDesign):
-            indices = np.ascontiguousarray(design.matrix.indices)
+            values, indices = (
+                np.ascontiguousarray(design.entries),
+                np.ascontiguousarray(design.matrix.indices),
+            )
             columns, bounds = indices.view(f"u{indices.itemsize}"), design.matrix.indptr.astype(np.uint64)
         else:
+            values = _by_rows(design.matrix, np.float32 if single else design.matrix.dtype).ravel()
             columns, bounds = None, design.n_columns * np.arange(design.n_rows + 1, dtype=np.uint64)
-        middle = design.n_rows // 2
         halves = [bounds[: middle + 1], bounds[middle:]]
         norms = parallel_map(partial(dual_kernels.square_norms, values), halves)
         return cls(values, columns, bounds, np.concatenate(norms))
+
+
+@np.errstate(over="ignore")
+def _by_rows(matrix: Array, dtype: Any) -> Array:
+    if matrix.dtype == dtype and matrix.flags.c_contiguous:
+        return matrix
+    copy = np.empty(matrix.shape, dtype)
+    size = max(_COPY_ENTRIES // matrix.shape[1], 16)
+    runs = [slice(first, first + size) for first in range(0, len(matrix), size)]
+    parallel_map(lambda run: np.copyto(copy[run], matrix[run]), runs)
+    return copy
 
 
 @dataclass(frozen=True)
@@ -139,8 +159,8 @@ class _Descent:
         self.everyone = np.flatnonzero(weights)
         self.active = self.everyone.copy()
 
-        self.passes, self.ready, self.strictness = 0.0, False, 1.0
-        self.gap = self.full_gap = self.clearance = self.allowance = math.inf
+        self.sweeps, self.passes, self.ready, self.strictness = 0, 0.0, False, 1.0
+        self.gap = self.recall_gap = self.recall_passes = self.clearance = self.allowance = math.inf
 
     def resume_from(self, params: Array, slopes: Array, gradient: Array) -> None:
         """Start from the slopes of an earlier fit, unless they are worse than none."""
@@ -161,8 +181,8 @@ class _Descent:
             lag = self.gap / previous if self.gap < previous < math.inf else 1.0
             self.ready = self._small_enough(self.gap * lag**0.7 + self._imbalance_gap())
             if full:
-                self.full_gap = self.gap
-            elif self.gap <= self.full_gap / _RECALL:
+                self.recall_gap, self.recall_passes = self.gap / _RECALL_FALL, self.passes + _RECALL_PASSES
+            elif self.gap <= self.recall_gap or self.passes >= self.recall_passes:
                 self.active = self.everyone.copy()
 
     def aim_closer(self) -> None:
@@ -174,7 +194,9 @@ class _Descent:
         matrix, n_rows = self.problem.matrix, self.problem.risk.n_rows
         self.passes += len(self.active) / n_rows + _SWEEP_OVERHEAD / len(matrix.values)
         dual_kernels.shuffle(self.active, self.random.bit_generator.random_raw() >> 1)
-        state = (self.rows, self.facts, self.params, self.problem.scale, self.bias, self.clearance)
+        self.sweeps += 1
+        momentum = _MOMENTUM * min(self.sweeps / _MOMENTUM_SWEEPS, 1.0) ** 2
+        state = (self.rows, self.facts, self.params, self.problem.scale, self.bias, self.clearance, momentum)
         size = 1 + _CALL_ENTRIES * n_rows // len(matrix.values)
         runs = [self.active[first : first + size] for first in range(0, len(self.active) + 1, size)]
         counts, gaps, distances = zip(
@@ -186,8 +208,11 @@ class _Descent:
         return sum(gaps)
 
     def _imbalance_gap(self) -> float:
-        """Roughly what the proof loses at a kink when it scales the pulls until they sum to zero."""
-        if self.problem.risk.loss.smooth or not self.bias:
+        """Roughly what the proof loses when it scales the pulls until they sum to zero.
+
+        That matters only where slopes rest on a bound, and so would gain from being larger.
+        """
+        if not (self.bias and 0 < -self.facts["low"][0] < math.inf):
             return 0.0
         return (
             2 * self.problem.width * abs(self.params[-1] - self.intercept) / (self.problem.scale * self.bias)

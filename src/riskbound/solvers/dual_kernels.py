@@ -20,6 +20,7 @@ ROW = np.dtype(
         ("weight", np.float64),
         ("reach", np.float64),  # how far the row's own argument falls when its slope rises by one
         ("slope", np.float64),  # the dual variable
+        ("velocity", np.float64),  # its change at the last visit
     ]
 )
 # A piecewise quadratic loss's facts, or else the addresses of a smooth one's compiled formulas.
@@ -31,7 +32,7 @@ LOSS = np.dtype(
 _ROWS_AHEAD = 3
 _LINES_AHEAD = 24  # the processor follows longer rows by itself
 _NEWTON_STEPS = 60
-_OVERSHOOT = 0.5  # going past the best slope speeds up the rows that are stiffly tied to others
+_OVERSHOOT = 0.4  # going past the best slope speeds up the rows that are stiffly tied to others
 
 
 @kernel
@@ -66,6 +67,7 @@ def sweep(
     scale: float,
     bias: float,
     clearance: float,
+    momentum: float,
 ) -> tuple[int, float, float]:
     """Improve the slope of each row in ``order``, keeping params = −scale·Σ weight·sign·slope·x.
 
@@ -89,16 +91,21 @@ def sweep(
             score += values[entry] * params[entry - start if columns is None else columns[entry]]
         argument = row.shift + row.sign * score
         if loss.derivative:
-            slope, row_gap, distance = _smooth_move(loss, argument, row.slope, row.reach)
+            slope, row_gap, distance = _smooth_move(
+                loss, argument, row.slope, row.reach, momentum * row.velocity
+            )
         else:
-            slope, row_gap, distance = _piecewise_move(loss, argument, row.slope, row.reach)
+            slope, row_gap, distance = _piecewise_move(
+                loss, argument, row.slope, row.reach, momentum * row.velocity
+            )
         gap += row.weight * row_gap
+        row.velocity = slope - row.slope
 
-        if slope != row.slope or distance <= clearance:
+        if row.velocity or distance <= clearance:
             order[kept] = order[position]
             kept += 1
-        if slope != row.slope:
-            step = scale * row.weight * row.sign * (row.slope - slope)
+        if row.velocity:
+            step = -scale * row.weight * row.sign * row.velocity
             row.slope, intercept = slope, intercept + step * bias
             unrest, moved = unrest + distance, moved + 1
             for entry in range(start, stop):
@@ -115,18 +122,23 @@ def _prefetch_entries(entries: Array, start: Any, stop: Any) -> None:
 
 
 @helper
-def _piecewise_move(loss: Any, argument: float, slope: float, reach: float) -> tuple[float, float, float]:
+def _piecewise_move(
+    loss: Any, argument: float, slope: float, reach: float, push: float
+) -> tuple[float, float, float]:
     """The row's next slope, its present gap, and how far its argument is from suiting its slope."""
     excess = argument - loss.knot
     tangent = min(max(excess / max(loss.softness, 1e-300), loss.low), loss.high)
     gap = (tangent - slope) * (excess - loss.softness * (tangent + slope) / 2)
     distance, resistance = excess - loss.softness * slope, loss.softness + reach
-    wanted = slope + distance / resistance * (1 + _OVERSHOOT * reach / resistance)
+    best = distance / resistance
+    wanted = slope + best + (_OVERSHOOT * best + push) * reach / resistance
     return min(max(wanted, loss.low), loss.high), gap, abs(distance)
 
 
 @helper
-def _smooth_move(loss: Any, argument: float, slope: float, reach: float) -> tuple[float, float, float]:
+def _smooth_move(
+    loss: Any, argument: float, slope: float, reach: float, push: float
+) -> tuple[float, float, float]:
     """The same by Newton's method on the argument at which the row lands. It needs |φ‴| ≤ φ″.
 
     Then a step damped to log(1 + step) is safe, and a slope within φ″ of φ′ is one that the loss has.
@@ -140,7 +152,7 @@ def _smooth_move(loss: Any, argument: float, slope: float, reach: float) -> tupl
         step = (landing - argument + reach * (tangent - slope)) / resistance
         if abs(step) < 0.25:
             best = tangent - curvature * step
-            beyond = _OVERSHOOT * (best - slope) * (1 - 1 / resistance)
+            beyond = (_OVERSHOOT * (best - slope) + push) * (1 - 1 / resistance)
             return best + min(max(beyond, -curvature / 2), curvature / 2), gap, 0.0
         landing -= np.sign(step) * np.log1p(abs(step))
     return slope, gap, 0.0

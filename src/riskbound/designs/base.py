@@ -69,8 +69,12 @@ class Design:
         """A float32 copy of some of the rows, for steering a search."""
         raise NotImplementedError
 
-    def columns(self, columns: Array) -> Self:
+    def columns(self, columns: Rows) -> Self:
         return replace(self, matrix=self.matrix[:, columns])
+
+    def by_columns(self) -> "Design":
+        """The same matrix, stored so that `columns` is cheap."""
+        return self
 
     def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
         """Runs of rows in float64, small enough to stay in the cache between two products."""

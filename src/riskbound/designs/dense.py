@@ -121,6 +121,8 @@ class DenseDesign(Design):
 
 def weighted_gram(block: Array, weights: Array) -> Array:
     """Σ weight·x·xᵀ. Weights of one sign allow BLAS's symmetric product, at half the cost."""
+    if len(weights) and weights.dtype == block.dtype and (weights == weights[0]).all():
+        return weights[0] * (block.T @ block)
     negative = weights.min(initial=0) < 0
     if negative and weights.max() > 0:
         return (block.T * weights) @ block

@@ -1,6 +1,7 @@
 """Sparse matrices, stored by rows."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from riskbound.designs.base import Design
 from riskbound.designs.dense import DenseDesign
 
 _DENSE_GRAM_FILL = 0.03  # fuller than this, BLAS on dense blocks beats the sparse product
+_COMPILED_GRAM_FILL, _COMPILED_FROM_ENTRIES = 0.15, 5000
 _GRAM_BLOCK_ROWS = 2048
 
 
@@ -42,6 +44,9 @@ class SparseDesign(Design):
     def single_precision(self, rows: Rows) -> Self:
         chosen = self.rows(rows)
         return chosen._with_entries(chosen.entries.astype(np.float32))
+
+    def by_columns(self) -> Design:
+        return SparseColumns(self.matrix.tocsc(), self.intercept)
 
     def offsets(self) -> Array:
         """Only a column with no implicit zero can be shifted in place, and only such a one needs it."""
@@ -85,3 +90,37 @@ class SparseDesign(Design):
             rows = slice(start, start + _GRAM_BLOCK_ROWS)
             grams += DenseDesign(self.rows(rows).matrix.toarray(), False).grams(weights[:, rows])
         return grams
+
+
+class SparseColumns(SparseDesign):
+    """A sparse matrix stored by columns, for solvers that work on a few columns at a time."""
+
+    def rows(self, rows: Rows) -> Self:
+        return self if isinstance(rows, slice) and rows == slice(None) else Design.rows(self, rows)
+
+    def _with_entries(self, entries: Array) -> Self:
+        parts = entries, self.matrix.indices, self.matrix.indptr
+        return replace(self, matrix=sparse.csc_array(parts, shape=self.matrix.shape))
+
+    def _transposed_times(self, pull: Array) -> Array:
+        return np.ascontiguousarray((self._transposed @ pull.T).T)
+
+    def _grams(self, weights: Array) -> Array:
+        matrix = self._by_rows
+        if not _COMPILED_FROM_ENTRIES <= matrix.nnz <= _COMPILED_GRAM_FILL * self.n_rows * self.n_columns:
+            return SparseDesign(matrix, False).grams(weights)
+        from riskbound.designs.sparse_kernels import add_upper_gram
+
+        upper = np.zeros((len(weights), self.n_columns, self.n_columns))
+        for gram, weight in zip(upper, np.ascontiguousarray(weights, dtype=float), strict=True):
+            add_upper_gram(matrix.indptr, matrix.indices, matrix.data, weight, gram)
+            gram.flat[:: len(gram) + 1] /= 2
+        return upper + upper.mT
+
+    @cached_property
+    def _by_rows(self) -> Any:
+        return self.matrix.tocsr()
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T

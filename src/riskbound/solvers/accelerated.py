@@ -18,11 +18,11 @@ class AcceleratedDescent:
         self.stiffness = 1.0  # the Hessian's largest multiple of its diagonal that has been met
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """As `ActiveSet.minimiser`, until steps are ``accuracy`` times as long as the first."""
+        """As `ActiveSet.minimiser`, until no variable is further than ``accuracy`` from optimality."""
         metric = self.diagonal + ridge
         metric[metric < 1e-290] = metric.max() or 1.0
         x, pull, ahead, pull_ahead = start, gradient, start, gradient
-        age, enough = 0, 0.0
+        age = 0
         for _ in range(_MAX_PRODUCTS):
             step = 1 / (self.stiffness * metric)
             trial = ahead - step * pull_ahead
@@ -38,7 +38,6 @@ class AcceleratedDescent:
             momentum = age / (age + 3)
             ahead, pull_ahead = trial + momentum * advance, trial_pull + momentum * (trial_pull - pull)
             x, pull = trial, trial_pull
-            enough = enough or accuracy**2 * length * self.stiffness**2
-            if length * self.stiffness**2 <= enough:
+            if np.abs(bent - move / step).max() <= accuracy:
                 break
         return x

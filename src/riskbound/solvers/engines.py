@@ -48,7 +48,7 @@ def _primal_engine(
     smooth_engine: Engine = newton
     name = "Newton"
     if penalty.l1:
-        smooth_engine, name = ProximalNewton(), "proximal Newton"
+        smooth_engine, name = ProximalNewton(goal), ProximalNewton.name
     corner = risk.loss.corner_width
     if start is None:
         start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()

@@ -6,11 +6,12 @@ the objective from below. So the slopes are first scaled, each a little, until t
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective import EmpiricalRisk
+from riskbound.objective import EmpiricalRisk, Shards
 from riskbound.objective.point import Scored
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.records import Step
@@ -19,6 +20,15 @@ _ROUNDING = 16 * np.finfo(float).eps
 _MANY_ROWS = 10_000
 _STRIDE = 17
 _BALANCED = 1e-13  # a sum of slopes this small, relative to its terms, is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """A ``gap``, shown by ``share`` times the slopes in ``parts``."""
+
+    gap: float
+    parts: Shards
+    share: float = 0.0
 
 
 def provable(risk: EmpiricalRisk, penalty: NormPenalty) -> bool:
@@ -40,39 +50,47 @@ def gap_estimate(step: Step, penalty: NormPenalty) -> float:
 
 
 def proven_gap(step: Step, penalty: NormPenalty, enough: float = 0.0) -> float:
-    """An upper bound on the objective at the step, less its minimum.
+    """An upper bound on the objective at the step, less its minimum."""
+    return prove(step, penalty, enough).gap
+
+
+def prove(step: Step, penalty: NormPenalty, enough: float = 0.0) -> Proof:
+    """The gap with its evidence.
 
     A cheaper proof, which scales the slopes of only some rows, is kept if its gap is at most ``enough``.
     """
     risk = step.point.risk
     if enough and not (step.smoothed or risk.sparse) and risk.n_rows >= _MANY_ROWS:
-        gap = _gap(step, penalty, slice(None, None, _STRIDE))
-        if gap <= enough:
-            return gap
+        proof = _gap(step, penalty, slice(None, None, _STRIDE))
+        if proof.gap <= enough:
+            return proof
     return _gap(step, penalty, slice(None))
 
 
-def _gap(step: Step, penalty: NormPenalty, rows: slice) -> float:
+def _gap(step: Step, penalty: NormPenalty, rows: slice) -> Proof:
     point, risk = step.point, step.point.risk
     objective = step.value + penalty.value(point.coef)  # no loss is negative, so this always bounds the gap
     parts, gradient, leftover = point.parts, point.gradient, 0.0
     shrink = 1.0
     if risk.intercept and gradient[:, -1].any():
         imbalance = parts.sum(_imbalance, rows)
-        correction = _correction(imbalance, gradient[:, -1])
-        if not np.abs(correction).max() < 0.5:
-            return objective
-        parts, change = parts.map_sum(_rebalanced, correction, rows)
-        # Dividing by the largest factor leaves each slope between zero and its old value, so it is feasible.
-        shrink = 1 / (1 + 2 * np.abs(correction).max() + _ROUNDING)
-        gradient = shrink * (gradient + change)
+        rounding = _BALANCED * np.abs(imbalance).max() * math.sqrt(risk.n_rows)
+        if np.abs(gradient[:, -1]).max() > rounding or not risk.loss.smooth:
+            correction = _correction(imbalance, gradient[:, -1])
+            if not np.abs(correction).max() < 0.5:
+                return Proof(objective, parts)
+            parts, change = parts.map_sum(_rebalanced, correction, rows)
+            # Dividing by the largest factor leaves each slope between zero and its old value: feasible.
+            shrink = 1 / (1 + 2 * np.abs(correction).max() + _ROUNDING)
+            gradient = shrink * (gradient + change)
         residue = np.abs(gradient[:, -1])
-        if residue.max() > _BALANCED * np.abs(imbalance).max() * math.sqrt(risk.n_rows):
-            return objective
+        if residue.max() > rounding:
+            return Proof(objective, parts)
         leftover = float(residue @ np.abs(point.params[:, -1]))
     gap, share = penalty_gap(point.coef, risk.coef(gradient), penalty)
     gap += step.value - parts.sum(_minorant, share * shrink) + leftover
-    return min(max(gap, 0.0) + _ROUNDING * objective, objective) if math.isfinite(gap) else objective
+    gap = max(gap, 0.0) + _ROUNDING * objective if math.isfinite(gap) else objective
+    return Proof(gap, parts, share * shrink) if gap < objective else Proof(objective, parts)
 
 
 def _correction(imbalance: Array, total: Array) -> Array:

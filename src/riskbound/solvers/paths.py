@@ -1,14 +1,22 @@
 """Solutions along a sequence of alphas."""
 
+import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from riskbound.objective import EmpiricalRisk
-from riskbound.penalties import CountPenalty, Penalty
+from riskbound.penalties import CountPenalty, NormPenalty, Penalty
+from riskbound.solvers.compression import Compressed, is_quadratic
 from riskbound.solvers.forms import checked_goal, solve
 from riskbound.solvers.penalised import minimise_constant
-from riskbound.solvers.records import Solution
+from riskbound.solvers.records import Goal, Solution
+from riskbound.solvers.screening import screened_path
+
+_COLUMNS_PER_ALPHA = 20
+_MOST_COMPRESSED = 2000
 
 
 def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
@@ -30,8 +38,50 @@ def solve_path(
     tol: float | None = None,
     max_iter: int | None = None,
 ) -> Iterator[Solution]:
-    """A solution for each alpha, each started from the one before."""
-    solution = None
-    for alpha in alphas:
-        solution = solve(risk, penalty, alpha, tol=tol, max_iter=max_iter, start=solution)
+    """A solution for each alpha, each started from the one before. Falling alphas are fastest."""
+    alphas, goal = [float(alpha) for alpha in alphas], checked_goal(risk.loss, tol, max_iter)
+    done = 0
+    if isinstance(penalty, NormPenalty) and _worth_compressing(risk, len(alphas)):
+        for solution in _compressed_path(risk, penalty, alphas, goal):
+            yield solution
+            done += 1
+    yield from _direct_path(risk, penalty, alphas[done:], goal)
+
+
+def _worth_compressing(risk: EmpiricalRisk, n_alphas: int) -> bool:
+    """Whether the Gram matrix costs less than the passes over the rows that it saves."""
+    affordable = risk.n_columns <= min(_COLUMNS_PER_ALPHA * n_alphas, _MOST_COMPRESSED)
+    return is_quadratic(risk.loss) and affordable and risk.n_entries >= 3 * risk.n_columns**2 > 0
+
+
+def _compressed_path(
+    risk: EmpiricalRisk, penalty: NormPenalty, alphas: list[float], goal: Goal
+) -> Iterator[Solution]:
+    """Solutions from the compressed rows, for as long as their rounding leaves the proofs standing."""
+    with risk.threads():
+        compressed = Compressed.of(risk)
+    alphas = list(takewhile(lambda alpha: compressed.resolves(penalty.times(alpha)), alphas))
+    for small in _direct_path(compressed.small, penalty, alphas, replace(goal, tol=goal.tol / 2)):
+        solution = compressed.expand(small)
+        if not solution.gap <= goal.allowance(risk, solution.objective):
+            return
         yield solution
+
+
+def _direct_path(
+    risk: EmpiricalRisk, penalty: Penalty, alphas: list[float], goal: Goal
+) -> Iterator[Solution]:
+    solution, done = None, 0
+    if isinstance(penalty, NormPenalty) and penalty.l1 and _can_screen(risk):
+        positive = list(takewhile(lambda alpha: 0 < alpha < math.inf, alphas))
+        for solution in screened_path(risk, penalty, positive, goal):
+            yield solution
+            done += 1
+    for alpha in alphas[done:]:
+        solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=solution)
+        yield solution
+
+
+def _can_screen(risk: EmpiricalRisk) -> bool:
+    loss = risk.loss
+    return risk.whole is not None and risk.n_columns > 0 and loss.has_conjugate and loss.corner_width > 0

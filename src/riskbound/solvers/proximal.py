@@ -6,43 +6,62 @@ promising others. The model is kept for as long as it predicts well, even from o
 
 import math
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Hessian, Point, Shard
+from riskbound.objective.point import Scored
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.accelerated import AcceleratedDescent
 from riskbound.solvers.active_set import ActiveSet
+from riskbound.solvers.compression import is_quadratic
 from riskbound.solvers.lagrangian import natural_width
 from riskbound.solvers.line_search import search
-from riskbound.solvers.records import Step
+from riskbound.solvers.records import Goal, Step
 
 _FEWEST_CANDIDATES = 40
 _LARGEST_EXPLICIT = 2500
+_LASTING_SPARSE, _BRIEF_SPARSE, _FEW_ENTRIES = 900, 64, 5000
 _GOOD_PROGRESS = 0.02
 _MOST_UNREPORTED = 8
 
 
-class ProximalNewton:
-    """An engine. Calling it again for the same risk reuses its model."""
+class Model(Protocol):
+    """A quadratic model of the risk on a working set. See `ActiveSet.minimiser`."""
 
-    def __init__(self) -> None:
-        self.model: ActiveSet | AcceleratedDescent | None = None
+    def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array: ...
+
+
+class ProximalNewton:
+    """An engine. Calling it again for the same risk reuses its model.
+
+    If the columns were ``screened``, most of them will be needed, and a model that lasts takes them all.
+    """
+
+    name = "proximal Newton"
+
+    def __init__(self, goal: Goal, screened: bool = False) -> None:
+        self.goal, self.screened = goal, screened
+        self.model: Model | None = None
         self.columns = self.places = np.arange(0)  # the working set, and its places among the parameters
         self.damping = 0.0
         self.moments: Array | None = None
+        self.ill_conditioned = False
 
     def __call__(self, point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[Step]:
         """Ever lower points. With ``exact``, the Hessian is taken afresh at each, and may be singular."""
         if exact:
             self.model, self.damping = None, self.damping or 1e-3 / natural_width(point)
+            self.ill_conditioned = True
         errors, unreported = _errors(point, penalty), 0
-        while errors.any():
-            fresh = self.model is None or not self._covers(point.risk, errors)
+        while worst := errors.max(initial=0.0):
+            inside = errors[self.places].max(initial=0.0)
+            fresh = self.model is None or inside < worst
             if fresh:
                 self._build(point, penalty)
-            target = self._target(point, penalty)
+            target = self._target(point, penalty, worst)
             direction = target - point.params
             found = search(point, direction, penalty.l2, 0.5, penalty.l1)
             if found is None:
@@ -51,10 +70,11 @@ class ProximalNewton:
                     break
                 continue
             decrement = _promised(point, target, penalty)
-            before, (point, share) = errors, found
+            point, share = found
             errors = _errors(point, penalty)
             self._adapt_damping(point, direction, decrement, share, exact)
-            if exact or errors[self.places].max() > _GOOD_PROGRESS * before[self.places].max():
+            self.ill_conditioned |= getattr(self.model, "stalled", False)
+            if exact or errors[self.places].max() > _GOOD_PROGRESS * worst:
                 self.model = None
             # A shortened step leaves coefficients on their way to zero, which is no place to stop.
             unreported += 1
@@ -64,32 +84,47 @@ class ProximalNewton:
         if unreported:
             yield Step(point, 0.0)
 
-    def _covers(self, risk: EmpiricalRisk, errors: Array) -> bool:
-        return len(self.places) == risk.width or errors[self.places].max(initial=0.0) >= errors.max()
-
     def _build(self, point: Point, penalty: NormPenalty) -> None:
+        """Choose the working set, and the kind of model that suits it."""
         risk = point.risk
-        self.columns = _working_set(point, penalty)
-        self.places = np.append(self.columns, risk.n_columns) if risk.intercept else self.columns
-        hessian = Hessian.at(point, columns=self.columns if len(self.columns) < risk.n_columns else None)
-        if len(self.places) * risk.n_outputs <= _LARGEST_EXPLICIT:
-            self.model = ActiveSet(hessian.matrix())
-        else:
-            self.model = AcceleratedDescent(hessian)
+        take_all = (
+            self.screened and (risk.sparse or is_quadratic(risk.loss)) and risk.n_columns <= _LARGEST_EXPLICIT
+        )
+        self.columns = np.arange(risk.n_columns) if take_all else _working_set(point, penalty)
+        size = (len(self.columns) + risk.intercept) * risk.n_outputs
+        some = self.columns if len(self.columns) < risk.n_columns else None
+        small = self.ill_conditioned or risk.n_entries < _FEW_ENTRIES
+        explicit_up_to = _LARGEST_EXPLICIT if small else _LASTING_SPARSE if self.screened else _BRIEF_SPARSE
+        if risk.sparse and risk.n_outputs == 1 and risk.whole is not None and size > explicit_up_to:
+            from riskbound.solvers.coordinates import CoordinateDescent
 
-    def _target(self, point: Point, penalty: NormPenalty) -> Array:
-        """The parameters that minimise the model."""
+            if self.screened:
+                self.columns, some = np.arange(risk.n_columns), None
+            design = risk.whole.design if some is None else risk.whole.design.columns(some)
+            self.model = CoordinateDescent(design.by_columns(), np.hstack(point.parts.sum(_curvature))[0])
+        elif size <= _LARGEST_EXPLICIT:
+            self.model = ActiveSet(Hessian.at(point, columns=some).matrix())
+        else:
+            self.model = AcceleratedDescent(Hessian.at(point, columns=some))
+        self.places = np.append(self.columns, risk.n_columns) if risk.intercept else self.columns
+
+    def _target(self, point: Point, penalty: NormPenalty, error: float) -> Array:
+        """The parameters that minimise the model, as closely as the goal and the ``error`` warrant."""
         assert self.model is not None
-        start = point.params[:, self.places]
+        risk, start = point.risk, point.params[:, self.places]
         penalised = np.zeros(start.shape)
         penalised[:, : len(self.columns)] = 1.0
         ridge = 2 * penalty.l2 * penalised
         gradient = point.gradient[:, self.places] + ridge * start
         if self.damping:
-            ridge += self.damping * self._moments(point.risk)[self.places]
+            ridge += self.damping * self._moments(risk)[self.places]
+        accuracy = _GOOD_PROGRESS / 2 * error
+        if is_quadratic(risk.loss) and len(self.columns) == risk.n_columns:  # the model is the whole truth
+            size = penalty.value(point.coef)
+            accuracy = min(accuracy, self.goal.tol * penalty.l1 * min(1 + point.value / (size or 1), 10))
         target = point.params.copy()
         target[:, self.places] = self.model.minimiser(
-            start.ravel(), gradient.ravel(), penalty.l1 * penalised.ravel(), ridge.ravel(), 0.05
+            start.ravel(), gradient.ravel(), penalty.l1 * penalised.ravel(), ridge.ravel(), accuracy
         ).reshape(start.shape)
         return target
 
@@ -138,3 +173,7 @@ def _working_set(point: Point, penalty: NormPenalty) -> Array:
 
 def _second_moments(shard: Shard) -> Array:
     return shard.design.square_sums(shard.terms.weights.mean(axis=0, keepdims=True))[0]
+
+
+def _curvature(part: Scored) -> list[Array]:
+    return [part.shard.terms.curvature(part.scores)]

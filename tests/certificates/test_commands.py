@@ -126,6 +126,16 @@ def test_select_reads_standard_input_and_keeps_names_harmless(run, monkeypatch):
     assert "\x1b" not in printed
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command", [f"{CERTIFY} --by region", "select old.csv new.csv --id item --range 0 1"]
+)
+def test_a_report_is_written_but_never_over_an_input(run, command):
+    run(f"{command} --report page.html")
+    assert "With 95% confidence" in Path("page.html").read_text("utf-8")
+    assert command.split()[1] in run(f"{command} --report {command.split()[1]}", 2)
+
+
 def test_plan(run):
     assert run("plan --at-most 0.10 --expect 0.05 --power 0.8 --json")["n"] == 203
     assert run("plan --n 500 --expect 0.95 --scores").strip() == str(
@@ -174,7 +184,8 @@ def test_bad_input_gives_a_message_and_status_2(run, command, message):
 
 def test_certify_imports_nothing_heavy(run):
     heavy = {"sklearn", "numba", "pandas", "matplotlib", "scipy.stats", "scipy.optimize"}
-    code = f"import sys, riskbound.cli; sys.exit(riskbound.cli.main({CERTIFY.split()}) or len({heavy} & set(sys.modules)))"
+    outcome = f"riskbound.cli.main({CERTIFY.split()}) or len({heavy} & set(sys.modules))"
+    code = f"import sys, riskbound.cli; sys.exit({outcome})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 

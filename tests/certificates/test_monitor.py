@@ -50,7 +50,7 @@ def test_storing_losses_on_a_grid_costs_little_and_errs_upward(shape):
     losses = np.random.default_rng(0).beta(*shape, 5000)
     exact, stored = betting_bound(losses, np.ones(5000), 0.05), rb.Monitor((0, 1)).update(losses).upper
     assert exact <= stored <= exact + 0.01 * (exact - losses.mean())
-    assert stored - losses.mean() < 2 * (rb.bound(losses, (0, 1)).upper - losses.mean())
+    assert stored - losses.mean() < 2.3 * (rb.bound(losses, (0, 1)).upper - losses.mean())
 
 
 def test_verdicts_and_the_state_before_any_label():

@@ -42,7 +42,9 @@ def test_enumerated_miss_rate_of_the_difference():
     assert 0.005 < rates.max() <= 0.025
 
 
-@pytest.mark.parametrize("options", [{}, {"ranking": range(50)}, {"split": True}])
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"ranking": range(50)}, marks=pytest.mark.slow), {"split": True}]
+)
 def test_everything_holds_together_among_fifty_equal_models(options):
     random, trials, misses, naive = np.random.default_rng(0), 250, 0, 0
     for _ in range(trials):

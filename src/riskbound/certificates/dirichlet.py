@@ -39,6 +39,7 @@ class RandomMean:
         self.mean = float(counts @ values) / self.size
         self.variance = float(counts @ (values - self.mean) ** 2) / self.size
         self._cumulative = np.concatenate([[0], np.cumsum(counts)])
+        self._median = float(values[np.searchsorted(self._cumulative, self.size / 2) - 1])
 
     def tail(self, u: float) -> float:
         """An upper bound on P(mean > u), within about one part in a billion."""
@@ -105,24 +106,25 @@ class RandomMean:
     def _log_moment(self, s: NDArray, u: float) -> tuple[NDArray, Floats]:
         """ln M(s), and a bound on its error.
 
-        With e = v − mean and z = s/(1 + s(u − mean)), each factor is (1 + s(u − mean))·(1 − z·e). Small
+        With e = v − median and z = s/(1 + s(u − median)), a factor is (1 + s(u − median))·(1 − z·e). Small
         offsets e enter through a series in their power sums, which do not depend on u or s. Both
         z and e are in units of the values' span, which keeps their powers within floating-point range.
         """
         offsets, counts, ends, series = self._power_sums
-        shifted = s * (u - self.mean)
+        shifted = s * (u - self._median)
         z = s / (1 + shifted) * (self.values[-1] - self.values[0])
         level = np.count_nonzero(np.abs(offsets[ends[1:] - 1]) * np.abs(z).max() <= _SERIES_RADIUS)
         far = slice(ends[level], None)
         powers = np.vander(z, _SERIES_TERMS + 1, increasing=True)
         logs = powers @ series[level] - log1p(-np.outer(z, offsets[far])) @ counts[far]
         remainder = np.abs(powers[:, -1]) * series[level, -1] * _SERIES_RADIUS / (1 - _SERIES_RADIUS)
-        return logs - self.size * log1p(shifted), remainder
+        cancellation = 1e-14 * self.size * (np.abs(shifted) + np.abs(s) * np.sqrt(self.variance))
+        return logs - self.size * log1p(shifted), remainder + cancellation
 
     @cached_property
     def _power_sums(self) -> tuple[Floats, Floats, NDArray[np.int64], Floats]:
         """Offsets in order of size, and the series of −Σ ln(1 − z·e) without the last 0, 1, 2, 4, ..."""
-        offsets = (self.values - self.mean) / (self.values[-1] - self.values[0])
+        offsets = (self.values - self._median) / (self.values[-1] - self.values[0])
         order = np.argsort(np.abs(offsets), kind="stable")
         offsets, counts = offsets[order], self.counts[order].astype(float)
         left_out = 2 ** np.arange((len(offsets) - 1).bit_length())[::-1]

@@ -148,4 +148,5 @@ def _spread(values: Floats, counts: Counts) -> Floats:
     """
     below = np.clip(np.searchsorted(_LEVELS, values, "right") - 1, 0, len(_LEVELS) - 2)
     upwards = counts * (values - _LEVELS[below]) / (_LEVELS[below + 1] - _LEVELS[below])
-    return np.bincount(below, counts - upwards, len(_LEVELS)) + np.bincount(below + 1, upwards, len(_LEVELS))
+    levels, shares = np.append(below, below + 1), np.append(counts - upwards, upwards)
+    return np.bincount(levels, shares, len(_LEVELS)).astype(float)

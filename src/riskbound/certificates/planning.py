@@ -51,18 +51,16 @@ class Plan:
         else:
             rate, requirement = "success rate", f"at least {self._limit(self.at_least, DOWN)}"
         if self.max_errors is None:
-            rate, detail = (
-                f"{rate} among cases",
-                f"Cases are {quote_exactly(self.prevalence or 1, True)} of the rows.",
-            )
+            rate += " among cases"
+            detail = f"Cases are {quote_exactly(self.prevalence or 1, True)} of the rows."
         elif self.max_errors < 0:
             detail = "Even a sample with no errors would not show it."
         else:
             detail = f"It is shown with up to {count(self.max_errors, 'error')}."
         return (
-            f"If the true {rate} is {quote_exactly(self.expect, True)}, the chance that {count(self.n, 'label')} will "
-            f"show it to be {requirement}, with {confidence(self.delta)} confidence, is "
-            f"{quote(self.power, True, DOWN)}. {detail}"
+            f"If the true {rate} is {quote_exactly(self.expect, True)}, the chance that "
+            f"{count(self.n, 'label')} will show it to be {requirement}, with {confidence(self.delta)} "
+            f"confidence, is {quote(self.power, True, DOWN)}. {detail}"
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -127,12 +127,12 @@ class Trial:
             cases, chances = case_counts(labels, prevalence)
             unknown = cases[np.isnan(table[cases])]
             table[unknown] = self._power(unknown)
-            margin = chances @ table[cases] - power
+            margin = float(chances @ table[cases]) - power
             if margin < 0:
                 break
             # One label fewer loses a case with probability `prevalence`, which costs at most the largest
             # jump in power. The second limit keeps the likely counts among those just looked at.
-            jump = max(np.diff(table[cases]).max(), 1e-12)
+            jump = float(np.diff(table[cases]).max(initial=1e-12))
             labels -= max(int(min(margin / jump, len(cases) / 32) / prevalence), 1)
         return max(labels, 0) + 1
 

@@ -16,6 +16,7 @@ from riskbound.cli.evaluated import (
     read_losses,
 )
 from riskbound.cli.options import (
+    COMMAND_LINE,
     DEFAULT_CONFIDENCE,
     DEFAULT_READING,
     Confidence,
@@ -77,10 +78,13 @@ def certify(
         "sample_weight": None if weight is None else read_losses(source, [weight], True).to_numpy(),
         "max_weight": max_weight,
     }
-    if losses := measure.losses(source):
-        certificate = certificates.bound(**losses, **options)
+    if arguments := measure.losses(source):
+        certificate = certificates.bound(**arguments, **options)
     else:
-        certificate = certificates.certify(
-            **measure.predictions(source, reading, claim.wants_score), **options
-        )
+        arguments = measure.predictions(source, reading, claim.wants_score)
+        certificate = certificates.certify(**arguments, **options)
+    if report:
+        from riskbound.report.evaluation import write_certify_report  # loads matplotlib
+
+        write_certify_report(report, certificate, arguments, source, COMMAND_LINE.get())
     return finish([source], certificate, certificate.lines(), {} if json else None)

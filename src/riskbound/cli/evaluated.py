@@ -13,7 +13,7 @@ from riskbound.certificates.columns import FILL_IN, sort_labels
 from riskbound.certificates.costs import parse_costs
 from riskbound.certificates.metrics import REGRESSION_POWERS, Metric, choose_metric
 from riskbound.cli.options import Costs
-from riskbound.cli.output import ExitStatus, note, say, say_json
+from riskbound.cli.output import ExitStatus, note, say, say_json, status_of
 from riskbound.tables import ReadOptions, Table, find_label
 from riskbound.tables.columns import as_text
 from riskbound.tables.names import fold, listed, quoted
@@ -178,7 +178,7 @@ def finish(
         say_json(
             {"certificate": certificate.to_dict(), "verdict": certificate.verdict, **result, "inputs": inputs}
         )
-    return ExitStatus.SUCCESS if certificate.verdict in (None, "shown") else ExitStatus.NOT_SHOWN
+    return status_of(certificate.verdict)
 
 
 def _label_or_text(text: str, labels: list) -> Any:

@@ -23,6 +23,7 @@ from riskbound.cli.evaluated import (
     read_losses,
 )
 from riskbound.cli.options import (
+    COMMAND_LINE,
     DEFAULT_CONFIDENCE,
     DEFAULT_READING,
     DEFAULT_SEED,
@@ -110,6 +111,10 @@ def select(
         at_least=at_least,
         **shared,
     )
+    if report:
+        from riskbound.report.evaluation import write_select_report  # loads matplotlib
+
+        write_select_report(report, choice, list(sources.values()), COMMAND_LINE.get())
     if not (scores or truth):
         note("Lower values are taken to be better. If they are scores, pass --scores.")
     status = finish(sources.values(), choice.certificate, choice.lines(), choice.to_dict() if json else None)

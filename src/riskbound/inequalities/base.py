@@ -46,7 +46,7 @@ class Inequality(ABC):
         n = np.ceil(invert_tail(lambda n: self._tail(size, np.ceil(n)), delta, low=1.0))
         if (n >= 2.0**63).any():
             raise ValueError(
-                f"No sample size below 2**63 makes this bound reach delta={delta} at epsilon={epsilon}. "
+                f"No sample size below 2**63 makes this bound reach delta={delta!r} at epsilon={size}. "
                 "Allow a larger epsilon or delta."
             )
         return n.astype(np.int64)
@@ -54,5 +54,5 @@ class Inequality(ABC):
     def _draws(self, n: ArrayLike | None) -> Floats:
         draws = at_least("n", (self.fixed_n or 1) if n is None else n, 1)
         if self.fixed_n is not None and (draws != self.fixed_n).any():
-            raise ValueError(f"These parameters describe {self.fixed_n} draws, not {n}. Leave n out.")
+            raise ValueError(f"These parameters describe {self.fixed_n} draws, not {draws}. Leave n out.")
         return draws

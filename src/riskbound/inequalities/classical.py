@@ -19,7 +19,7 @@ def _check_side(side: str) -> str:
 def _check_rate(mean: ArrayLike) -> Floats:
     rate = at_least("mean", mean)
     if (rate > 1).any():
-        raise ValueError(f"The draws lie in [0, 1], so their mean must too; got {mean}. Rescale them.")
+        raise ValueError(f"The draws lie in [0, 1], so their mean must too; got {rate}. Rescale them.")
     return rate
 
 

@@ -15,7 +15,7 @@ def check_delta(delta: ArrayLike) -> Floats:
     if not ((values > 0) & (values < 1)).all():
         raise ValueError(
             f"delta is the probability that the guarantee fails, and must lie strictly between 0 and 1; "
-            f"got {delta}. For 95% confidence use delta=0.05."
+            f"got {values}. For 95% confidence use delta=0.05."
         )
     return values
 
@@ -24,7 +24,7 @@ def at_least(name: str, value: ArrayLike, least: float = 0) -> Floats:
     """Return ``value`` as an array, refusing entries that are not finite or are below ``least``."""
     values = np.asarray(value, dtype=float)
     if not (np.isfinite(values) & (values >= least)).all():
-        raise ValueError(f"{name} must be finite and at least {least}; got {value}.")
+        raise ValueError(f"{name} must be finite and at least {least}; got {values}.")
     return values
 
 

@@ -2,7 +2,6 @@
 
 from riskbound.losses.margin import Exponential, Logistic
 from riskbound.losses.multiclass import (
-    MulticlassHinge,
     MulticlassLoss,
     OneVsRest,
     Pairwise,
@@ -21,8 +20,3 @@ def multiclass_form(loss: MarginLoss | MulticlassLoss, with_costs: bool = False)
     if isinstance(loss, Logistic):
         return Softmax()
     return Pairwise(loss) if isinstance(loss, Exponential) else OneVsRest(loss)
-
-
-def ignores_shifts(loss: MarginLoss | MulticlassLoss) -> bool:
-    """Whether adding one number to every class's score leaves the loss as it was."""
-    return isinstance(loss, Softmax | MulticlassHinge | SumToZero | Pairwise)

@@ -59,7 +59,7 @@ class Hessian:
         return matrix.reshape(outputs * width, -1)
 
     def diagonal_blocks(self, share: float, pooled: bool) -> tuple[Array, ...]:
-        """The block of each output with itself, or their mean, each from at most about ``share`` of the rows."""
+        """The block of each output with itself, or their mean, each from about ``share`` of the rows."""
         return self.parts.sum(_diagonal_blocks, share, pooled)
 
 

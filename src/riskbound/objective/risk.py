@@ -20,7 +20,7 @@ _SMALL_ENTRIES = 2**14  # below this, BLAS starts no threads, and limiting it wo
 # Each of these sizes doubles the number of shards. It never depends on the cores, so neither does the result.
 _SHARD_DOUBLINGS = (2**19, 2**25, 2**26, 2**27)
 _SKETCH_ROWS = 512
-_EXACT_FIT = 1e-9
+_EXACT_FIT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class EmpiricalRisk:
     """The weighted mean loss of a linear model, as a function of its parameters.
 
     Parameters are an (n_outputs, width) array: the coefficients, then the intercept if there is one.
-    Columns far from zero are stored less their ``offsets``, which changes only the meaning of the
-    intercept: `split` and `join` translate.
+    Columns far from zero are stored less their ``offsets``, and regression targets less a ``baseline``. That
+    saves digits, and changes only the meaning of the intercept: `split` and `join` translate.
 
     Attributes
     ----------
     whole : Shard or None
-        All the rows at once, for engines that visit single rows or columns. None where they are not in memory.
+        All the rows at once, for engines that visit single rows or columns. None if they are not in memory.
     """
 
     shards: Shards
@@ -46,6 +46,7 @@ class EmpiricalRisk:
     sparse: bool
     intercept: bool
     offsets: Array
+    baseline: float
     n_jobs: int | None = None
 
     @classmethod
@@ -56,12 +57,12 @@ class EmpiricalRisk:
         design = as_design(matrix, bool(fit_intercept))
         with np.errstate(all="ignore"):
             offsets = design.offsets() if fit_intercept else np.zeros(design.n_columns)
-        return cls._in_memory(
-            Shard(design.shifted(offsets) if offsets.any() else design, terms, seed), offsets, n_jobs
-        )
+        whole = Shard(design.shifted(offsets) if offsets.any() else design, terms, seed)
+        baseline = typical_target(LocalShards([whole])) if centres_targets(terms.loss, fit_intercept) else 0.0
+        return cls._in_memory(less_baseline(whole, baseline), offsets, baseline, n_jobs)
 
     @classmethod
-    def _in_memory(cls, whole: Shard, offsets: Array, n_jobs: int | None) -> Self:
+    def _in_memory(cls, whole: Shard, offsets: Array, baseline: float, n_jobs: int | None) -> Self:
         design, terms = whole.design, whole.terms
         work = design.entries.size + 8 * terms.targets.size
         count = 2 ** sum(work >= size for size in _SHARD_DOUBLINGS)
@@ -82,6 +83,7 @@ class EmpiricalRisk:
             sparse=isinstance(design, SparseDesign),
             intercept=design.intercept,
             offsets=offsets,
+            baseline=baseline,
             n_jobs=n_jobs,
         )
 
@@ -108,40 +110,42 @@ class EmpiricalRisk:
     def split(self, params: Array) -> tuple[Array, Array]:
         """Coefficients and intercepts for the caller's own columns."""
         coef = self.coef(params).copy()
-        return coef, params[:, -1] - coef @ self.offsets if self.intercept else np.zeros(self.n_outputs)
+        return coef, params[:, -1] - coef @ self.offsets + self.baseline if self.intercept else np.zeros(
+            self.n_outputs
+        )
 
     def join(self, coef: Array, intercept: Array) -> Array:
         """The inverse of `split`."""
-        return np.column_stack([coef, intercept + coef @ self.offsets]) if self.intercept else coef.copy()
+        return (
+            np.column_stack([coef, intercept - self.baseline + coef @ self.offsets])
+            if self.intercept
+            else coef.copy()
+        )
 
     def origin(self) -> Array:
-        """Where to start: no coefficients, and for regression a typical target as the intercept."""
-        params = np.zeros((self.n_outputs, self.width))
-        if self.intercept:
-            params[:, -1] = self._typical_score
-        return params
+        """Where to start: no coefficients, and the baseline as the intercept."""
+        return np.zeros((self.n_outputs, self.width))
 
     @cached_property
     def floor(self) -> float:
         """The least divisor of a relative gap. An objective this small counts as an exact fit."""
-        return _EXACT_FIT * self.shards.sum(_rough_constant_risk, self._typical_score)
+        return _EXACT_FIT * self.shards.sum(_rough_risk_at_origin)
 
     @cached_property
     def spiky(self) -> bool:
         """Whether a sample of the rows would misjudge some column, as it does a rare category."""
         return bool(self.shards.sum(_spiky))
 
-    @cached_property
-    def _typical_score(self) -> float:
-        if not (self.intercept and isinstance(self.loss, ResidualLoss)):
-            return 0.0
-        medians = sorted(self.shards.sum(_rough_median))
-        return medians[len(medians) // 2]
+    def places(self, columns: Array) -> Array:
+        """Where the parameters of `columns`'s risk lie among this one's."""
+        return np.append(columns, self.n_columns) if self.intercept else columns
 
     def columns(self, columns: Array) -> "EmpiricalRisk":
         """The risk of models that use only these columns."""
         if self.whole is not None:
-            return self._in_memory(_with_columns(self.whole, columns), self.offsets[columns], self.n_jobs)
+            return self._in_memory(
+                _with_columns(self.whole, columns), self.offsets[columns], self.baseline, self.n_jobs
+            )
         shards = self.shards.map(_with_columns, columns)
         entries = self.n_entries * len(columns) // max(self.n_columns, 1)
         return replace(self, shards=shards, offsets=self.offsets[columns], n_entries=entries)
@@ -166,6 +170,23 @@ class EmpiricalRisk:
         return replace(
             self, shards=self.shards.map(_sample, share), whole=None, n_rows=rows, n_entries=entries
         )
+
+
+def centres_targets(loss: Loss, fit_intercept: bool) -> bool:
+    return fit_intercept and isinstance(loss, ResidualLoss)
+
+
+def typical_target(shards: Shards) -> float:
+    medians = sorted(shards.sum(_rough_median)) or [0.0]
+    return medians[len(medians) // 2]
+
+
+def less_baseline(shard: Shard, baseline: float) -> Shard:
+    return (
+        replace(shard, terms=replace(shard.terms, targets=shard.terms.targets - baseline))
+        if baseline
+        else shard
+    )
 
 
 def _with_columns(shard: Shard, columns: Array) -> Shard:
@@ -194,9 +215,9 @@ def _sketch(shard: Shard) -> tuple[Terms, int]:
 def _rough_median(shard: Shard) -> list[float]:
     terms, _ = _sketch(shard)
     targets = np.sort(terms.targets[terms.weights > 0])
-    return [float(targets[len(targets) // 2])] if len(targets) else [0.0][: shard.design.n_rows]
+    return [float(targets[len(targets) // 2])] if len(targets) else []
 
 
-def _rough_constant_risk(shard: Shard, score: float) -> float:
+def _rough_risk_at_origin(shard: Shard) -> float:
     terms, stride = _sketch(shard)
-    return stride * float(terms.evaluate(np.full(terms.targets.shape, score))[0].sum())
+    return stride * float(terms.evaluate(np.zeros(terms.targets.shape))[0].sum())

@@ -17,6 +17,8 @@ LARGEST_FACTORED = 3000
 _SINGLE_FROM_FLOPS = 2e7  # below this, converting to float32 costs more than it saves
 _ROWS_PER_PARAMETER = 40
 _MEMORY = 30
+_USUAL_RENEWALS = 8
+_FEW_ROWS = 4000
 _BLOCK_ENTRIES = 2**25
 _STALE_BLOCKS = 0.2  # refactor once the products since last time cost this share of doing so
 _MAX_PRODUCTS = 500
@@ -56,12 +58,17 @@ class _Finder:
     """Finds directions from a Hessian that starts cheap, and that `distrust` makes more exact."""
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
+        self.l2 = l2
         self.ridge = ridge(risk, l2)
         self.rows = hessian_rows(risk) if l2 else math.inf
         self.single = not exact and risk.n_entries * risk.width * risk.n_outputs > _SINGLE_FROM_FLOPS
         self.risk_rows = risk.n_rows
 
     def direction(self, point: Point, gradient: Array) -> Array:
+        if point.risk.intercept and point.value > 0:
+            # With every row on a straight piece of the loss, nothing else would limit the intercept's step.
+            objective = point.value + self.l2 * float(np.vdot(point.coef, point.coef))
+            self.ridge[-1] = 1e-3 * float(gradient[:, -1] @ gradient[:, -1]) / objective
         try:
             with np.errstate(over="ignore", invalid="ignore"):
                 direction = self._direction(point, gradient)
@@ -103,6 +110,7 @@ class QuasiNewton(_Finder):
         self.solve: Operator | None = None
         self.age, self.scale = 0, 1.0
         self.decrement = math.inf
+        self.renewals = 0
 
     def _direction(self, point: Point, gradient: Array) -> Array:
         if self.solve is not None and not self.always_fresh:
@@ -113,8 +121,9 @@ class QuasiNewton(_Finder):
             if self.age < (self.cost if point.risk.loss.convex else _MEMORY) or progress < 0.03:
                 self.decrement = max(decrement, 1e-300)
                 return direction
-            if self.age > 2 and progress > 0.1 and decrement < 1e-3 * abs(point.value):
-                self.distrust()  # near the minimum the Hessian barely changes, so the sample is at fault
+            self.renewals += 1
+            if self.renewals > _USUAL_RENEWALS or (progress > 0.1 and decrement < 1e-4 * abs(point.value)):
+                self.distrust()  # by now the Hessian barely changes, so the sample is at fault
         self.solve = self._inverse(Hessian.at(point, self.rows, self.single).matrix())
         self.cost = factoring_cost(point.risk, self.rows, gradient.size)
         self.pairs.clear()
@@ -162,6 +171,7 @@ class ConjugateGradients(_Finder):
         self.block_cost = 2 * risk.n_outputs * factoring_cost(risk, self.block_rows, risk.width)
         self.has_blocks = risk.n_outputs * risk.width**2 <= _BLOCK_ENTRIES and self.block_cost < 150
         self.shift_invariant = risk.loss.shift_invariant
+        self.common_step = 1 / np.where(self.ridge > 0, self.ridge, np.inf)
         self.blocks: list[Operator] = []
         self.products = 0
         self.first_norm = 0.0
@@ -177,7 +187,7 @@ class ConjugateGradients(_Finder):
     def _direction(self, point: Point, gradient: Array) -> Array:
         hessian = Hessian.at(point, self.rows, self.single)
         if not self.has_blocks:
-            # Directions that no row sees share the ridge as one eigenvalue; the full diagonal would scatter it.
+            # Directions that no row sees share the ridge as one eigenvalue, which a full diagonal scatters.
             diagonal = 0.01 * hessian.diagonal() + self.ridge
             diagonal[diagonal < 1e-290] = 1.0
             return self._solve(hessian, lambda residual: residual / diagonal, gradient)
@@ -196,7 +206,7 @@ class ConjugateGradients(_Finder):
         # Only the penalty resists a change common to all outputs, which the blocks cannot know.
         common = residual.mean(axis=0)
         solved = self._each_block(residual - common)
-        return solved - solved.mean(axis=0) + common / np.where(self.ridge > 0, self.ridge, np.inf)
+        return solved - solved.mean(axis=0) + common * self.common_step
 
     def _each_block(self, residual: Array) -> Array:
         size = np.abs(residual).max() or 1.0
@@ -231,8 +241,10 @@ class ConjugateGradients(_Finder):
 
 def hessian_rows(risk: EmpiricalRisk) -> float:
     """How many rows to sample: as many as cost about one pass, and enough for each parameter."""
+    if risk.n_rows <= max(_FEW_ROWS, 2 * risk.width):
+        return math.inf
     affordable = 16 * risk.n_rows / max(risk.width * risk.n_outputs, 1)
-    rows = max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), 4000, affordable)
+    rows = max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), _FEW_ROWS, affordable)
     return 3 * risk.n_rows if rows > risk.n_rows / 2 or risk.spiky else rows
 
 

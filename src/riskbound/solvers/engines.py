@@ -19,13 +19,16 @@ _SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread i
 
 
 def choose_engine(
-    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, allowed: Array | None = None
 ) -> tuple[str, Iterator[Step]]:
-    """The name of the engine for this problem, and its steps, of which there is at least one."""
+    """The name of the engine for this problem, and its steps, of which there is at least one.
+
+    With no penalty, ``allowed`` may mark the only parameters that can leave zero.
+    """
     plan = dual_plan(risk, penalty)
     if plan is not None:
         return "dual coordinate descent", _dual_then_primal(risk, penalty, start, goal, plan)
-    return _primal_engine(risk, penalty, start, goal)
+    return _primal_engine(risk, penalty, start, goal, allowed)
 
 
 def _dual_then_primal(
@@ -43,12 +46,12 @@ def _dual_then_primal(
 
 
 def _primal_engine(
-    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
+    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, allowed: Array | None = None
 ) -> tuple[str, Iterator[Step]]:
     smooth_engine: Engine = newton
     name = "Newton"
-    if penalty.l1:
-        smooth_engine, name = ProximalNewton(goal), ProximalNewton.name
+    if penalty.l1 or not (allowed is None or allowed.all()):
+        smooth_engine, name = ProximalNewton(goal, allowed=allowed), ProximalNewton.name
     corner = risk.loss.corner_width
     if start is None:
         start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()

@@ -11,6 +11,7 @@ from riskbound.penalties import CountPenalty, NormPenalty, Penalty
 from riskbound.solvers.constrained import minimise_within
 from riskbound.solvers.penalised import minimise
 from riskbound.solvers.records import Goal, Solution
+from riskbound.solvers.subsets import SubsetSearch
 
 _DEFAULT_MAX_ITER = 1000
 
@@ -42,7 +43,7 @@ def solve(
             )
         params = None if start is None else risk.join(start.coef, start.intercept)
         if isinstance(penalty, CountPenalty):
-            raise NotImplementedError
+            return SubsetSearch(risk, goal).solve(alpha, radius, params)
         return _solve_norm(risk, penalty, alpha, radius, goal, params)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.directions import direction_finder
+from riskbound.solvers.directions import direction_finder, ridge
 from riskbound.solvers.line_search import search
 from riskbound.solvers.records import Step
 
@@ -19,7 +19,8 @@ _WORTH_SAMPLING_ENTRIES = 2**20
 def newton(point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[Step]:
     """Ever lower points, until rounding error allows no more."""
     finder = direction_finder(point.risk, penalty.l2, exact or not penalty)
-    gradient = point.gradient + finder.ridge * point.params
+    shrinkage = ridge(point.risk, penalty.l2)
+    gradient = point.gradient + shrinkage * point.params
     while gradient.any():
         direction = finder.direction(point, gradient)
         found = search(point, direction, penalty.l2, patience=0.2 if exact else 0.5)
@@ -28,7 +29,7 @@ def newton(point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[
                 continue
             return
         previous, (point, share) = gradient, found
-        gradient = point.gradient + finder.ridge * point.params
+        gradient = point.gradient + shrinkage * point.params
         finder.learn(share * direction, gradient - previous, share)
         yield Step(point, -float(np.vdot(previous, direction)))
 

@@ -29,13 +29,21 @@ class _Outcome:
     warning: str | None = None
 
 
-def minimise(risk: EmpiricalRisk, penalty: NormPenalty, goal: Goal, start: Array | None = None) -> Solution:
-    """The minimiser of risk + penalty, where the penalty already includes alpha."""
-    engine, steps = choose_engine(risk, penalty, start, goal)
+def minimise(
+    risk: EmpiricalRisk,
+    penalty: NormPenalty,
+    goal: Goal,
+    start: Array | None = None,
+    allowed: Array | None = None,
+) -> Solution:
+    """The minimiser of risk + penalty, where the penalty already includes alpha. See `choose_engine`."""
+    engine, steps = choose_engine(risk, penalty, start, goal, allowed)
     judge = _until_proven if provable(risk, penalty) else _until_stationary
     outcome = judge(_while_improving(steps, penalty, goal), penalty, goal)
     point = outcome.step.point
-    coef, intercept = risk.split(point.params if penalty else least_norm(risk, point.params))
+    coef, intercept = risk.split(
+        point.params if penalty or allowed is not None else least_norm(risk, point.params)
+    )
     objective = _objective(outcome.step, penalty)
     return Solution(coef, intercept, objective, outcome.gap, outcome.n_iter, engine, outcome.warning)
 

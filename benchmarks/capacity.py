@@ -68,8 +68,8 @@ def nets(rng):
     """10,000 linear functions of 10 features on 1,000 points, and 10,000 rows of noise."""
     linear = rng.normal(size=(10_000, 10)) @ rng.normal(size=(10, 1000)) / np.sqrt(10)
     noise = rng.normal(size=(10_000, 1000))
-    cases = [("linear", 1, 0.9), ("linear", 2, 2.0), ("linear", 2, 1.0), ("linear", np.inf, 4.0)]
-    cases += [("linear", 1.5, 1.6), ("linear", 3, 2.0), ("noise", 2, 1.37), ("noise", np.inf, 4.4)]
+    cases = [("linear", 2, 2.0), ("linear", 2, 1.0), ("linear", 2, 0.75), ("linear", 1, 0.7)]
+    cases += [("linear", 1.5, 1.3), ("linear", 3, 1.6), ("linear", np.inf, 3.2), ("noise", 2, 1.37)]
     rows = []
     for name, p, epsilon in cases:
         arguments = ({"linear": linear, "noise": noise}[name], epsilon, p)

@@ -42,6 +42,15 @@ def test_edges():
     assert cx.epsilon_net([[1, 2], [1, 2], [1, 2 + 1e-15]], 0).tolist() == [0, 2]
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("p", [1, 2, 2.5, 3, 20, np.inf])
+def test_a_bad_entry_is_found_even_in_a_row_that_the_rest_would_cover(p, bad):
+    table = np.zeros((200, 600))
+    table[150, -1] = bad
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        cx.epsilon_net(table, 10, p)
+
+
 def test_greedy_nets_bracket_covering_numbers_which_grow_with_p():
     table = np.random.default_rng(1).uniform(-1, 1, size=(10, 4))
     true = [covering_number(table, 0.7, p) for p in (1, 2, np.inf)]

@@ -55,6 +55,12 @@ def test_upper_bounds_on_growth_hold(name, n, d):
         assert n < len(table) <= cx.growth(name, n, n_features=d)
 
 
+@pytest.mark.parametrize(("d", "n"), [(2, 3), (3, 4)])
+def test_stumps_reach_their_dimension(d, n):
+    candidates = np.random.default_rng(0).normal(size=(200, n, d))
+    assert any(cx.shatters("stumps", points) for points in candidates)
+
+
 def test_shattering_depends_on_the_points():
     triangle = np.array([[0, 0], [1, 0], [0, 1]])
     assert cx.shatters("halfspaces", triangle)

@@ -59,7 +59,9 @@ def test_default_levels_stop_early_without_changing_the_choice_or_the_shares(dis
 def test_a_wide_table_never_builds_monomials_that_cannot_win():
     rng = np.random.default_rng(2)
     X = rng.normal(size=(500, 60))
-    assert rb.SRMClassifier().fit(X, X[:, 0] + rng.normal(size=500) > 0).table_["class"][0] == "degree 1"
+    assert rb.SRMClassifier().fit(X, X[:, 0] + rng.normal(size=500) > 0).table_["class"].tolist() == [
+        "degree 1"
+    ]
 
 
 def test_sparsity_pays_for_the_support(plane):
@@ -73,11 +75,13 @@ def test_sparsity_pays_for_the_support(plane):
 def test_radius(plane, penalty):
     X, y = plane
     template = rb.ERMClassifier("hinge", penalty, fit_intercept=False)
-    model = rb.SRMClassifier("radius", [0.01, 2, 400], estimator=template).fit(X, y)
+    model = rb.SRMClassifier("radius", [0.01, 2, 10_000], estimator=template).fit(X, y)
     assert model.best_index_ == 1
     columns = np.linalg.norm(X, axis=0)
     complexity = 2 * columns.max() * sqrt(2 * log(24)) if penalty == "l1" else sqrt(2) * np.linalg.norm(X)
-    ramp = np.clip(1 - (2 * y - 1) * model.decision_function(X), 0, 1).mean()
+    coef = model.estimator_.coef_
+    stretch = 2 / np.abs(coef).sum() if penalty == "l1" else sqrt(2) / np.linalg.norm(coef)
+    ramp = np.clip(1 - stretch * (2 * y - 1) * model.decision_function(X), 0, 1).mean()
     expected = ramp + 2 * complexity / N + 3 * sqrt(log(2 * 3 * 2 / 0.05) / (2 * N))
     assert model.certificate_.upper == pytest.approx(expected)
 

@@ -47,7 +47,7 @@ def epsilon_net(values: ArrayLike, epsilon: float, p: float = 2) -> NDArray[np.i
     epsilon = check_non_negative(epsilon, "epsilon")
     if not isinstance(p, Real) or not float(p) >= 1:
         raise ValueError(f"p must be a number from 1 to np.inf; got {p!r}.")
-    table = _float_table(values)
+    table = np.ascontiguousarray(as_table(values), dtype=np.float64)
     if epsilon < np.finfo(np.float64).tiny:
         return greedy_net(table, np.inf, np.inf)
     # The slack keeps a distance of exactly ε inside, however the sum is rounded.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -180,13 +180,16 @@ class FittedLinear(Fitted):
     def within(self, geometry: Geometry, radius: float) -> Evidence:
         """The margin bound at a radius that was fixed beforehand, so that only the intercept is paid for."""
         loss = self._loss()
-        shell = loss.shell(radius, 1.0, radius / geometry.norm if geometry.norm > radius else 1.0)
-        return _in_shell(loss, geometry, shell, LipschitzLoss.contraction)
+        to_edge = radius / geometry.norm if geometry.norm else 1.0
+        shells = (loss.shell(radius, 1.0, stretch) for stretch in (min(to_edge, 1.0), to_edge))
+        return self._least(_in_shell(loss, geometry, shell, LipschitzLoss.contraction) for shell in shells)
 
     def _best_shell(self, geometry: Geometry, complexity: Callable[..., float]) -> Evidence:
         self._check_kind()
         loss = self._loss()
-        found = (_in_shell(loss, geometry, shell, complexity) for shell in loss.shells(geometry))
+        return self._least(_in_shell(loss, geometry, shell, complexity) for shell in loss.shells(geometry))
+
+    def _least(self, found: Iterable[Evidence]) -> Evidence:
         return min(found, key=lambda each: sum(each.deviation(self.claim.delta), each.fit or 0.0))
 
     def _check_kind(self) -> None:

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from riskbound.arrays import Array
 from riskbound.compiled import helper, kernel
+from riskbound.threads import own_threads, parallel_map
+
+from .samples import check_finite
 
 STRETCH = 256  # entries read between checks on whether a pair is already too far apart
-TILE_BYTES = 2**18  # rows held in the cache while the centres stream past
+TILE_BYTES = 2**18  # centres held in the cache while the other rows stream past
+THREADS_FROM = 2**20  # entries
+SHARES = 8
 MAX_WHOLE_POWER = 15
 
 
@@ -19,7 +27,7 @@ def _power_sum(a: Any, b: Any, scale: float, power: int) -> float:
     total = 0.0
     if power == 0:
         for i in range(len(a)):
-            total += 1.0 if abs(a[i] - b[i]) * scale > 1 else 0.0
+            total += 0.0 if abs(a[i] - b[i]) <= 1 / scale else 1.0
     elif power == 1:
         for i in range(len(a)):
             total += abs(a[i] - b[i]) * scale
@@ -41,7 +49,7 @@ def _stays_within(a: Any, b: Any, scale: float, power: int, limit: float) -> boo
     total = 0.0
     for start in range(0, len(a), STRETCH):
         total += _power_sum(a[start : start + STRETCH], b[start : start + STRETCH], scale, power)
-        if total > limit:
+        if not total <= limit:
             return False
     return True
 
@@ -73,28 +81,40 @@ def _is_near(a: Any, b: Any, scale: float, p: float) -> bool:
 
 
 @kernel
-def extend_net(table: Any, start: int, stop: int, centres: Any, size: int, scale: float, p: float) -> int:
-    """Append to ``centres[:size]`` each row from ``start`` to ``stop`` that is near no earlier centre."""
-    covered = np.zeros(stop - start, np.bool_)
-    waiting, position = stop - start, 0
-    while waiting:
-        if position == size:
-            first = np.argmin(covered)
-            centres[size], covered[first] = start + first, True
-            size, waiting = size + 1, waiting - 1
-        centre = table[centres[position]]
-        for row in range(start, stop):
-            if not covered[row - start] and _is_near(table[row], centre, scale, p):
-                covered[row - start] = True
-                waiting -= 1
-        position += 1
-    return size
+def _drop_covered(table: Any, rows: Any, centres: Any, scale: float, p: float) -> Any:
+    """The ``rows`` that are near none of the centres."""
+    kept, size = np.empty_like(rows), 0
+    for row in rows:
+        for centre in centres:
+            if _is_near(table[row], table[centre], scale, p):
+                break
+        else:
+            kept[size] = row
+            size += 1
+    return kept[:size]
 
 
-def greedy_net(table: Any, scale: float, p: float) -> Any:
+@kernel
+def _net_of_few(table: Any, rows: Any, scale: float, p: float) -> Any:
+    """The greedy net of these rows alone."""
+    net, size = np.empty_like(rows), 0
+    while len(rows):
+        net[size] = rows[0]
+        rows = _drop_covered(table, rows[1:], net[size : size + 1], scale, p)
+        size += 1
+    return net[:size]
+
+
+def greedy_net(table: Array, scale: float, p: float) -> Array:
     """The rows, in order, that are farther than 1/scale from every row kept before them."""
-    centres, size = np.empty(len(table), np.intp), 0
     tile = max(4, TILE_BYTES // table[0].nbytes)
-    for start in range(0, len(table), tile):
-        size = extend_net(table, start, min(start + tile, len(table)), centres, size, scale, p)
-    return centres[:size]
+    waiting, net = np.arange(len(table)), []
+    with own_threads(None) if table.size >= THREADS_FROM else nullcontext():
+        while len(waiting):
+            centres = _net_of_few(table, waiting[:tile], scale, p)
+            # A row with NaN or infinity is near no other, so it is enough to check the rows that are kept.
+            check_finite(table[centres], "values")
+            net.append(centres)
+            drop = partial(_drop_covered, table, centres=centres, scale=scale, p=p)
+            waiting = np.concatenate(parallel_map(drop, np.array_split(waiting[tile:], SHARES)))
+    return np.concatenate(net)

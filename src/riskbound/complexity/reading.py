@@ -69,7 +69,7 @@ def read_scores(model: Any, X: Any) -> LinearScores:
     points = as_points(model[:-1].transform(X) if transformers else X, allow_sparse=True)
     coef = np.atleast_2d(last.coef_.toarray() if sparse.issparse(last.coef_) else last.coef_).astype(float)
     intercept = np.zeros(len(coef)) + last.intercept_
-    space = getattr(last, "space_", spaces.Linear())
+    space: Any = getattr(last, "space_", spaces.Linear())
     if type(space) is spaces.Kernel:
         norm, lengths = _kernel_sizes(space, points, len(coef))
         return LinearScores(values, coef, intercept, kernel_norm=norm, kernel_lengths=lengths)

@@ -47,7 +47,7 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
         `uniform_bounds` can read, a pair (estimator, VC dimension), or a name such as "stumps".
     levels : increasing numbers, optional
         The degrees, radii or numbers of features, all of which are fitted. The default is a long fixed list,
-        which is left as soon as no later class can win.
+        which is left as soon as no later class can win, or the monomials would pass 2 GB.
     estimator : ERMClassifier, optional
         The other settings of each fit, such as the loss, the penalty "l1" or a kernel.
     prior : array-like, optional
@@ -90,7 +90,7 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit each class to all rows, and choose one."""
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)  # a refit that fails must not keep the old certificate
         X = X if is_frame(X) else check_array(X, accept_sparse="csr", estimator=self, input_name="X")
         y = target_column(from_one_hot(y), X.shape[0])
         classes = nested_classes(self.structure, self.levels, self.estimator, *X.shape)
@@ -100,7 +100,8 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
         self._delta = self.delta
         least, floor, width = math.inf, 0.0, 1.0
         for level, delta in zip(classes, self._shares(len(classes)), strict=True):
-            if may_stop and max(floor, width * level.least_penalty) >= least:
+            hopeless = max(floor, width * level.least_penalty) >= min(least, width)
+            if may_stop and self._bounds and (hopeless or level.too_large):
                 break
             model, bound = _fit_level(level, X, y, delta)
             if sum(bound.terms.values()) < least:

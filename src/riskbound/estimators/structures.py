@@ -22,6 +22,7 @@ from riskbound.complexity.scale import Geometry
 from riskbound.estimators.classifier import ERMClassifier
 from riskbound.spaces import Polynomial
 
+MOST_CELLS = 2**28
 DEGREES = range(1, 11)
 RADII = tuple(4.0**power for power in range(-10, 11))
 SPARSITIES = sorted({round(2 ** (step / 2)) for step in range(21)})
@@ -31,13 +32,15 @@ SPARSITIES = sorted({round(2 ** (step / 2)) for step in range(21)})
 class Level:
     """One class: an estimator that searches it, and the bound for what that estimator finds.
 
-    ``least_penalty`` is known before fitting, in units of the loss's range.
+    ``least_penalty`` is known before fitting, in units of the loss's range. A class that is ``too_large``
+    for memory is fitted only on request.
     """
 
     name: str
     estimator: Any
     certify: Callable[[Any, Any, Any, Claim], Certificate]
     least_penalty: float = 0.0
+    too_large: bool = False
 
 
 def nested_classes(structure: Any, levels: Any, template: Any, n: int, d: int) -> list[Level]:
@@ -65,9 +68,11 @@ def _degree(level: Any, template: Any, n: int, d: int) -> Level:
     estimator = ERMClassifier(alpha=1e-6, standardize=True) if template is None else clone(template)
     if estimator.space != "linear":
         raise ValueError("structure='degree' sets the space: leave it out of the estimator.")
+    monomials = math.comb(d + degree, d) - 1
     # A multiclass rule has at least as many labelings as a half-space.
-    least = math.sqrt(2 * log_linear_growth(n, math.comb(d + degree, d) - 1) / n)
-    return Level(f"degree {degree}", estimator.set_params(space=Polynomial(degree)), _by_own_bound, least)
+    least = math.sqrt(2 * log_linear_growth(n, monomials) / n)
+    estimator.set_params(space=Polynomial(degree))
+    return Level(f"degree {degree}", estimator, _by_own_bound, least, n * monomials > MOST_CELLS)
 
 
 def _radius(level: Any, template: Any, n: int, d: int) -> Level:

@@ -30,7 +30,7 @@ def test_the_command_is_the_python_procedure(loans):
 def test_the_output_states_the_task_the_claim_and_the_baseline(loans):
     printed = run(f"{FIT} --out m")
     assert "as a classification target" in printed.err
-    assert "fold 5 of 5" in printed.err
+    assert "5 of 5 folds" in printed.err
     assert "With 95% confidence, the true error of this model is at most" in printed.out
     assert f"best constant answer has error {(loans['status'] == 'bad').mean() * 100:g}%" in printed.out
     assert "'loan_id' is set aside" in printed.out

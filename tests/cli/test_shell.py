@@ -103,7 +103,7 @@ def test_an_interrupt_ends_cleanly_and_writes_nothing(loans):
     # A job that a shell starts in the background would otherwise ignore the signal.
     listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
-        next(line for line in process.stderr if "fold 1 of" in line)
+        next(line for line in process.stderr if ": 1 of" in line)
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert process.returncode == 130

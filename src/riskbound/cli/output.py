@@ -59,7 +59,7 @@ def say_json(result: Mapping[str, Any]) -> None:
 def progress(activity: str, step: str) -> Iterator[Callable[[int, int], object]]:
     """A function of (done, total) that moves a bar on a terminal, and elsewhere logs a line for each step."""
     if not sys.stderr.isatty():
-        yield lambda done, total: done and note(f"{activity}: {step} {done} of {total} done.")
+        yield lambda done, total: note(f"{activity}: {done} of {total} {step}s done.")
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn

@@ -53,7 +53,7 @@ def candidate_table(model: CertifiedModel) -> tuple[list[str], list[list[str]]]:
 def _settings(learner: Any) -> dict[str, Any]:
     if not isinstance(learner, ERMEstimator):
         return {"estimator": type(learner).__name__}
-    space, loss = space_state(learner.space_, fitted=False), loss_state(learner.loss_)  # type: ignore[attr-defined]
+    space, loss = space_state(learner.space_, fitted=False), loss_state(learner.loss_)
     usual = type(learner.space_)().get_params()
     strength = {"alpha": learner.alpha_} if learner.radius is None else {"radius": learner.radius}
     return {

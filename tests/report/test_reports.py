@@ -89,6 +89,15 @@ def test_markup_stays_text_and_nothing_is_linked(reports, name):
     assert re.findall(r'(?:href="|src="|url\()(?!#|data:)|https?:', page) == []
 
 
+def test_an_unmet_requirement_stands_out_and_is_drawn_only_where_it_applies(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"wrong": [False] * 900 + [True] * 30, "site": ["a"] * 900 + ["b"] * 30}).write_csv("t.csv")
+    run("certify t.csv --loss wrong --by site --at-most 0.1 --report r.html", 1)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert re.search('class="warning">Requirement.*refuted', page)
+    assert page.count("Required: at most 10%") == 1 > page.partition("<h2>Groups")[0].count("Required:")
+
+
 def test_the_confusion_table_has_truth_in_its_rows():
     section = confusion(pair_labels(list("aaab"), list("abbb")), "here")
     assert section.grid.rows == [("a", "1", "2"), ("b", "0", "1")]

@@ -38,7 +38,8 @@ def write_select_report(path: FilePath, choice: Selection, tables: Sequence[Tabl
     section = Section("The models compared", [words], standings_figure(choice), grid)
     findings = [choice.headline(), *([str(choice.comparison)] if choice.comparison else [])]
     title = f"Certificate for a choice among {count(models, 'model')}"
-    write_page(path, title, certificate, [section], tables, command, findings=findings)
+    rival = choice.empirical_risks[choice.comparison.baseline] if choice.comparison else None
+    write_page(path, title, certificate, [section], tables, command, findings=findings, rival=rival)
 
 
 def _groups(certificate: Certificate) -> Section | None:

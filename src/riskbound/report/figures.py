@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from markupsafe import Markup
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from ..certificates import Certificate, Selection
-from ..certificates.wording import DOWN, UP, confidence, quote_exactly
+from ..certificates.wording import DOWN, NEAREST, UP, confidence, quote_exactly
 from ..inequalities.tools import Floats
 from ..plots import style
 from ..printable import visible
@@ -20,33 +21,30 @@ from ..printable import visible
 #: Pictures show this many groups, models or columns at most. The tables beside them show all.
 MOST_BARS = 25
 _WIDTH, _LONGEST_LABEL, _MOST_POINTS = 8.4, 34, 5000
+_PALE = "#AAAAAA"
 
 
-def claim_figure(certificate: Certificate) -> Markup:
-    """The estimate, the bounds and the baseline as bars."""
-    bars = []
-    if certificate.side != "upper":
-        bars.append(
-            ("Certified: at least", certificate.lower, certificate.quote(certificate.lower, DOWN), style.BLUE)
-        )
-    if certificate.n:
-        estimated = certificate.estimate is not None
-        value = certificate.empirical_risk if certificate.estimate is None else certificate.estimate
-        bars.append(("Estimate" if estimated else "Observed", value, certificate.quote(value), style.SKY))
-    if certificate.side != "lower":
-        bars.append(
-            ("Certified: at most", certificate.upper, certificate.quote(certificate.upper, UP), style.BLUE)
-        )
-    if certificate.baseline is not None:
-        bars.append(
-            ("Best constant answer", certificate.baseline, certificate.quote(certificate.baseline), "#AAA")
-        )
-    names, values, labels, colours = zip(*bars, strict=True)
+def claim_figure(certificate: Certificate, rival: float | None = None) -> Markup:
+    """The estimate and the bounds as bars, beside the best constant answer or a baseline model's mean."""
+    side, estimate = certificate.side, certificate.estimate
+    bars = [
+        ("Certified: at least", None if side == "upper" else certificate.lower, DOWN, style.BLUE),
+        ("Estimate", estimate, NEAREST, style.SKY),
+        ("Observed", certificate.empirical_risk if estimate is None else None, NEAREST, style.SKY),
+        ("Certified: at most", None if side == "lower" else certificate.upper, UP, style.BLUE),
+        ("Best constant answer", certificate.baseline, NEAREST, _PALE),
+        ("Baseline, observed", rival, NEAREST, _PALE),
+    ]
+    known = [bar for bar in bars if bar[1] is not None and np.isfinite(bar[1])]
+    names, values, roundings, colours = zip(*known, strict=True)
     ax = _rows(names, row_height=0.38)
+    labels = list(map(certificate.quote, values, roundings))
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    ax.bar_label(ax.barh(range(len(bars)), values, 0.6, color=colours), labels, padding=5, bbox=backing)
+    ax.bar_label(ax.barh(range(len(known)), values, 0.6, color=colours), labels, padding=5, bbox=backing)
     ax.margins(x=0.12)
-    return _svg(_on_scale(ax, certificate), str(certificate))
+    # A requirement on every group would look met here, whatever the groups show.
+    overall = replace(certificate, at_most=None, at_least=None) if certificate.groups else certificate
+    return _svg(_on_scale(ax, overall), str(certificate))
 
 
 def groups_figure(certificate: Certificate, groups: Mapping[str, Certificate]) -> Markup:

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -49,9 +49,16 @@ def write_page(
     *,
     findings: Sequence[str] = (),
     warnings: Sequence[str] = (),
+    rival: float | None = None,
     libraries: Sequence[str] = (),
 ) -> None:
-    """Write the page atomically. ``findings`` and ``warnings`` stand directly under the claim."""
+    """Write the page atomically.
+
+    ``findings`` and ``warnings`` stand directly under the claim, and ``rival`` is a baseline model's mean.
+    """
+    notes, unmet = certificate.notes(), []
+    if certificate.verdict not in (None, "shown"):
+        unmet = [note for note in notes if note not in replace(certificate, verdict=None).notes()]
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -63,9 +70,9 @@ def write_page(
     page = templates.get_template("page.html").render(
         title=title,
         certificate=certificate,
-        findings=[*findings, *certificate.notes()],
-        warnings=warnings,
-        figure=claim_figure(certificate),
+        findings=[*findings, *(note for note in notes if note not in unmet)],
+        warnings=[*unmet, *warnings],
+        figure=claim_figure(certificate, rival),
         sections=[section for section in sections if section],
         record=_record(certificate, tables, command, libraries),
     )

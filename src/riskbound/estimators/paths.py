@@ -21,7 +21,6 @@ from riskbound.losses.names import CLASSIFICATION, REGRESSION
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty, Penalty
 from riskbound.spaces.base import Matrix
-from riskbound.spaces.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,11 +129,7 @@ class _Reader(ERMEstimator):
     """An estimator whose ``fit`` reads the input as usual, and stops short of training."""
 
     def _train(self, recipe: Recipe, X: Matrix, targets: Targets, kept: Rows, cluster: Any) -> None:
-        X, self.scaling = X if isinstance(kept, slice) else X[kept], None
-        if self.standardize:
-            numbers = self.encoder_ and self.encoder_.feature_kinds_ == "number"
-            self.scaling = Scaling.of(X, targets.weights, recipe.fit_intercept, numbers)
-            X = self.scaling.apply(X)
+        X, self.scaling = self._training_rows(recipe, X, targets, kept)
         self.recipe, self.risk = recipe, recipe.risk(X, targets)
 
     def collect(self, alphas: Array, solutions: list[solvers.Solution]) -> Path:

@@ -14,6 +14,7 @@ from riskbound.solvers.forms import checked_goal, solve
 from riskbound.solvers.penalised import minimise_constant
 from riskbound.solvers.records import Goal, Solution
 from riskbound.solvers.screening import screened_path
+from riskbound.solvers.subsets import SubsetSearch
 
 _COLUMNS_PER_ALPHA = 20
 _MOST_COMPRESSED = 2000
@@ -77,8 +78,15 @@ def _direct_path(
         for solution in screened_path(risk, penalty, positive, goal):
             yield solution
             done += 1
+    subsets = SubsetSearch(risk, goal)
     for alpha in alphas[done:]:
-        solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=solution)
+        if isinstance(penalty, CountPenalty) and is_quadratic(risk.loss):  # one search serves every alpha
+            with risk.threads():
+                solution = subsets.solve(
+                    alpha, None, solution and risk.join(solution.coef, solution.intercept)
+                )
+        else:
+            solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=solution)
         yield solution
 
 

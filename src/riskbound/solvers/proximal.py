@@ -25,6 +25,7 @@ _FEWEST_CANDIDATES = 40
 _LARGEST_EXPLICIT = 2500
 _LASTING_SPARSE, _BRIEF_SPARSE, _FEW_ENTRIES = 900, 64, 5000
 _GOOD_PROGRESS = 0.02
+_PROHIBITIVE = 1e100
 _MOST_UNREPORTED = 8
 
 
@@ -38,12 +39,13 @@ class ProximalNewton:
     """An engine. Calling it again for the same risk reuses its model.
 
     If the columns were ``screened``, most of them will be needed, and a model that lasts takes them all.
+    Parameters that are not ``allowed`` stay at zero.
     """
 
     name = "proximal Newton"
 
-    def __init__(self, goal: Goal, screened: bool = False) -> None:
-        self.goal, self.screened = goal, screened
+    def __init__(self, goal: Goal, screened: bool = False, allowed: Array | None = None) -> None:
+        self.goal, self.screened, self.allowed = goal, screened, allowed
         self.model: Model | None = None
         self.columns = self.places = np.arange(0)  # the working set, and its places among the parameters
         self.damping = 0.0
@@ -55,7 +57,7 @@ class ProximalNewton:
         if exact:
             self.model, self.damping = None, self.damping or 1e-3 / natural_width(point)
             self.ill_conditioned = True
-        errors, unreported = _errors(point, penalty), 0
+        errors, unreported = self._errors(point, penalty), 0
         while worst := errors.max(initial=0.0):
             inside = errors[self.places].max(initial=0.0)
             fresh = self.model is None or inside < worst
@@ -71,7 +73,7 @@ class ProximalNewton:
                 continue
             decrement = _promised(point, target, penalty)
             point, share = found
-            errors = _errors(point, penalty)
+            errors = self._errors(point, penalty)
             self._adapt_damping(point, direction, decrement, share, exact)
             self.ill_conditioned |= getattr(self.model, "stalled", False)
             if exact or errors[self.places].max() > _GOOD_PROGRESS * worst:
@@ -84,12 +86,21 @@ class ProximalNewton:
         if unreported:
             yield Step(point, 0.0)
 
+    def _errors(self, point: Point, penalty: NormPenalty) -> Array:
+        """How far each column, and the intercept, is from the conditions for optimality."""
+        coef, errors = point.coef, point.gradient.copy()
+        pull = point.risk.coef(errors)
+        pull += 2 * penalty.l2 * coef
+        pull += np.where(coef, penalty.l1 * np.sign(coef), -np.clip(pull, -penalty.l1, penalty.l1))
+        return np.abs(errors if self.allowed is None else errors * self.allowed).max(axis=0)
+
     def _build(self, point: Point, penalty: NormPenalty) -> None:
         """Choose the working set, and the kind of model that suits it."""
         risk = point.risk
         take_all = (
             self.screened and (risk.sparse or is_quadratic(risk.loss)) and risk.n_columns <= _LARGEST_EXPLICIT
         )
+        take_all |= self.allowed is not None
         self.columns = np.arange(risk.n_columns) if take_all else _working_set(point, penalty)
         size = (len(self.columns) + risk.intercept) * risk.n_outputs
         some = self.columns if len(self.columns) < risk.n_columns else None
@@ -106,7 +117,7 @@ class ProximalNewton:
             self.model = ActiveSet(Hessian.at(point, columns=some).matrix())
         else:
             self.model = AcceleratedDescent(Hessian.at(point, columns=some))
-        self.places = np.append(self.columns, risk.n_columns) if risk.intercept else self.columns
+        self.places = risk.places(self.columns)
 
     def _target(self, point: Point, penalty: NormPenalty, error: float) -> Array:
         """The parameters that minimise the model, as closely as the goal and the ``error`` warrant."""
@@ -119,12 +130,15 @@ class ProximalNewton:
         if self.damping:
             ridge += self.damping * self._moments(risk)[self.places]
         accuracy = _GOOD_PROGRESS / 2 * error
-        if is_quadratic(risk.loss) and len(self.columns) == risk.n_columns:  # the model is the whole truth
+        if (
+            penalty and is_quadratic(risk.loss) and len(self.columns) == risk.n_columns
+        ):  # the model is the whole truth
             size = penalty.value(point.coef)
             accuracy = min(accuracy, self.goal.tol * penalty.l1 * min(1 + point.value / (size or 1), 10))
+        l1 = penalty.l1 * penalised if self.allowed is None else _PROHIBITIVE * ~self.allowed
         target = point.params.copy()
         target[:, self.places] = self.model.minimiser(
-            start.ravel(), gradient.ravel(), penalty.l1 * penalised.ravel(), ridge.ravel(), accuracy
+            start.ravel(), gradient.ravel(), l1.ravel(), ridge.ravel(), accuracy
         ).reshape(start.shape)
         return target
 
@@ -142,15 +156,6 @@ class ProximalNewton:
         if self.moments is None:
             self.moments = risk.shards.sum(_second_moments)
         return self.moments
-
-
-def _errors(point: Point, penalty: NormPenalty) -> Array:
-    """How far each column, and the intercept, is from the conditions for optimality."""
-    coef, errors = point.coef, point.gradient.copy()
-    pull = point.risk.coef(errors)
-    pull += 2 * penalty.l2 * coef
-    pull += np.where(coef, penalty.l1 * np.sign(coef), -np.clip(pull, -penalty.l1, penalty.l1))
-    return np.abs(errors).max(axis=0)
 
 
 def _promised(point: Point, target: Array, penalty: NormPenalty) -> float:

@@ -99,7 +99,7 @@ class _Tracer:
         if not np.array_equal(columns, self.columns):
             self.columns, self.part = columns, self.source.columns(columns)
             self.engine = ProximalNewton(self.goal, screened=True)
-        places = np.append(columns, self.risk.n_columns) if self.risk.intercept else columns
+        places = self.risk.places(columns)
         fits = list(self._trace(self.part.at(self.params[:, places]), penalties))
         if not fits:  # the general engine tries harder, and explains any failure
             solution = minimise(self.risk, penalties[0], self.goal, self.params)

@@ -54,7 +54,7 @@ def main() -> None:
             times = [*seconds.values(), 2 * seconds["bare"] + 1]
             rows.append([name, f"{path.stat().st_size / 1e6:.0f} MB", *map(duration, times)])
     print(hardware())
-    print(markdown_table(["Table", "Size", "polars", "Read", "Read and encode", "Allowed"], rows))
+    print(markdown_table(["Table", "Size", "polars", "Read", "Read and encode", "Target"], rows))
 
     small = tables["the same, a date and a text identifier"].head(1000)
     encoder, row = TableEncoder().fit(small), small.head(1)

@@ -118,7 +118,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(
 @pytest.mark.parametrize(
     ("cells", "culprit"),
     [
-        ([*range(40), *["unknown"] * 20], "'unknown' in row 41"),
+        ([*range(40), *["unknown"] * 200], "'unknown' in row 41"),
         (["1.5", "2.5", "3.25", "4,75"], "'4,75' in row 4"),
         (["2024-01-02", "2024-01-03", "2024-02-30"], "'2024-02-30' in row 3"),
     ],
@@ -147,6 +147,13 @@ def test_typed_thousands_points_in_a_workbook_are_not_taken_for_decimals(table):
 
 def test_one_column_with_decimal_commas(table):
     assert table("loss\n0,5\n0,25\n1\n").read()["loss"].to_list() == [0.5, 0.25, 1]
+
+
+def test_leading_zeros_make_codes_unless_the_column_is_declared_numeric(table):
+    opened = table("hour\n08\n12\n")
+    assert opened.read()["hour"].to_list() == ["08", "12"]
+    assert "--number 'hour'" in opened.notes[0]
+    assert table("hour\n08\n12\n", number="hour").read()["hour"].to_list() == [8, 12]
 
 
 def test_a_declared_missing_number_matches_every_spelling(column):

@@ -16,6 +16,7 @@ CLASSES = {
     "CertifiedModel": "riskbound.estimators.certified",
     "ERMClassifier": "riskbound.estimators.classifier",
     "ERMRegressor": "riskbound.estimators.regressor",
+    "ExactClassifier": "riskbound.complexity.exact",
     "SRMClassifier": "riskbound.estimators.structural",
     "TableEncoder": "riskbound.tables.encoder",
 }

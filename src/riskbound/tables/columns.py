@@ -70,7 +70,11 @@ class ColumnParser:
         if wanted != "date" and (plain := self._plain_numbers(written, wanted)) is not None:
             return plain
         sample = _without_nothing(sample_of(written)).drop_nulls()
-        if wanted is None and sample.len() and _share(sample, _VALUE_LIKE) < 0.4:
+        if (
+            wanted is None
+            and sample.len()
+            and max(_share(s, _VALUE_LIKE) for s in (sample, sample.unique())) < 0.4
+        ):
             return None
         cells = _without_nothing(written)
         if not cells.count():
@@ -81,17 +85,26 @@ class ColumnParser:
             return cells.str.to_lowercase() == "true"
         elif (plain := self._plain_numbers(cells, wanted)) is not None:
             return plain
-        elif (
-            wanted is None and is_digit_text(cells) and numbers.are_codes(cells, numbers.plain_numbers(cells))
-        ):
-            return cells
         else:
-            values, what = numbers.narrowest(self._numbers(cells, wanted)), "numbers"
-        is_code = wanted is None and what == "numbers" and numbers.are_codes(cells, values)
-        if not is_code and self._all_read(cells, values, what, wanted):
-            return values
-        # Marked as categories, so that no subset of the rows is later taken for numbers or dates.
+            values = numbers.plain_numbers(cells) if is_digit_text(cells) else self._numbers(cells, wanted)
+            if wanted is None and numbers.are_codes(cells, values):
+                return self._codes(written, cells, values)
+            values, what = numbers.narrowest(values), "numbers"
+        return values if self._all_read(cells, values, what, wanted) else self._categories(written)
+
+    def _categories(self, written: pl.Series) -> pl.Series:
+        """Labels, marked so that no subset of the rows is later taken for numbers or dates."""
         return self.labels(written).cast(pl.Categorical)
+
+    def _codes(self, written: pl.Series, cells: pl.Series, values: pl.Series) -> pl.Series:
+        padded = cells.filter(cells.str.contains(numbers.LEADING_ZERO))
+        if padded.len() and 2 * values.count() > cells.count() and self.owner is None:
+            name = quoted(cells.name)
+            self.notes.append(
+                f"Read column {name} as codes, since it has {quoted(padded[0])}. "
+                f"Pass --number {name} if it holds amounts."
+            )
+        return cells if is_digit_text(cells) else self._categories(written)
 
     def _plain_numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series | None:
         """The quick way, for a column that a program wrote."""
@@ -160,20 +173,20 @@ class ColumnParser:
             return True
         word, place = quoted(cells[strays[0]]), self.where(strays[0])
         name = quoted(self.owner(strays[0]) if self.owner else cells.name)
-        if wanted is None and strays.len() > values.count():
-            return False
         rare = strays.len() <= max(1, 0.05 * cells.count()) and values.count() > 1
-        if wanted or rare or (cells.gather(strays).n_unique() <= 3 and values.n_unique() > 20):
+        if wanted or rare or (values.n_unique() > 20 and cells.gather(strays).n_unique() <= 3):
             more = f", and {strays.len() - 1:,} more such cell(s)" if strays.len() > 1 else ""
             as_labels = "" if wanted else f", or --text {name} if the column holds labels"
+            holds = "should hold" if wanted else "holds"
             raise ValueError(
-                f"Column {name} {'should hold' if wanted else 'holds'} {what}, but has {word} in {place}{more}. "
+                f"Column {name} {holds} {what}, but has {word} in {place}{more}. "
                 f"Correct it, or pass --missing {word} if it means missing{as_labels}."
             )
-        self.notes.append(
-            f"Read column {name} as labels: beside {what} it has {strays.len():,} other "
-            f"cell(s), such as {word} in {place}."
-        )
+        if strays.len() <= values.count():
+            self.notes.append(
+                f"Read column {name} as labels: beside {what} it has {strays.len():,} other "
+                f"cell(s), such as {word} in {place}."
+            )
         return False
 
     def _check_finite(self, values: pl.Series) -> None:
@@ -242,7 +255,7 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def is_digit_text(cells: pl.Series) -> bool:
     """Whether a column is digits stored as text, which in a typed table means that they are codes."""
-    return cells.dtype == pl.String and _all_match(cells, r"^\d+$")
+    return cells.dtype == pl.String and _all_match(cells, "^[0-9]+$")
 
 
 def mostly_distinct(cells: pl.Series) -> bool:

@@ -10,6 +10,7 @@ _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 _CURRENCY = "[$€£¥₹]"
 _UNIT = r"(\s?%|\s[\p{L}°][\p{L}/]{0,9})$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})?$|^0$"
+LEADING_ZERO = "^0[0-9]"
 NUMBER_LIKE = rf"^[-+−(]*{_CURRENCY}?\s?[-−]?[.,]?\d|^(?i:[-+]?inf(inity)?)$"
 
 
@@ -61,7 +62,7 @@ def are_codes(cells: pl.Series, values: pl.Series) -> bool:
     """Whether reading these digits as numbers would lose some: leading zeros, or very long keys."""
     if values.dtype.is_float() and "." not in (cells[0] or "") and (values.abs() >= 2**53).any():
         return cells.str.contains(r"^\d+$").all()
-    return cells.str.contains("^0[0-9]").any()
+    return cells.str.contains(LEADING_ZERO).any()
 
 
 def narrowest(values: pl.Series) -> pl.Series:

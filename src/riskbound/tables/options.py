@@ -45,6 +45,8 @@ class ReadOptions:
         A further spelling of a missing value, such as -999.
     text
         A column to read as labels, however much it looks like numbers or dates.
+    number
+        A column to read as numbers, even if some have leading zeros.
     date_order
         How to read a date such as 01/02/2024.
     letter_case
@@ -62,11 +64,12 @@ class ReadOptions:
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
     date_order: DateOrder | None = None
     letter_case: LetterCase | None = None
 
     def __post_init__(self) -> None:
-        for name in ("missing", "text"):
+        for name in ("missing", "text", "number"):
             given = getattr(self, name)
             values = [given] if isinstance(given, str | int | float) else given
             object.__setattr__(self, name, tuple(map(str, values)))

@@ -54,7 +54,10 @@ class Table:
         self.sha256 = digest.result().hexdigest()
         self.columns = self._cells.frame.columns
         self.notes = self._cells.notes
-        self._declared_text = set(find_columns(options.text, self.columns))
+        self._declared: dict[str, ColumnType] = {
+            **dict.fromkeys(find_columns(options.number, self.columns), "number"),
+            **dict.fromkeys(find_columns(options.text, self.columns), "text"),
+        }
 
     def __len__(self) -> int:
         return self._cells.frame.height
@@ -96,8 +99,9 @@ class Table:
         """
         names = self.columns if columns is None else find_columns(list(columns), self.columns)
         types = types or {}
-        wanted = dict(zip(find_columns(list(types), self.columns), types.values(), strict=True))
-        wanted.update(dict.fromkeys(self._declared_text - wanted.keys(), "text"))
+        wanted = self._declared | dict(
+            zip(find_columns(list(types), self.columns), types.values(), strict=True)
+        )
         typed = self._read_together(list(dict.fromkeys(map(self.find, together))), wanted)
         alone = [name for name in names if name not in typed]
         results = map_in_threads(lambda name: self._read_column(name, wanted.get(name)), alone, len(self))
@@ -117,7 +121,9 @@ class Table:
         if self._format == "parquet" and is_digit_text(cells):
             wanted = wanted or "text"
         values = parser.parse(cells, wanted)
-        return (as_text(values).cast(pl.Categorical) if name in self._declared_text else values), parser.notes
+        if self._declared.get(name) == wanted == "text":
+            values = as_text(values).cast(pl.Categorical)
+        return values, parser.notes
 
     def _read_together(self, names: list[str], wanted: Mapping[str, ColumnType]) -> dict[str, pl.Series]:
         if not names:

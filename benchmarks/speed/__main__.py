@@ -5,10 +5,10 @@ import fnmatch
 import os
 import sys
 
-from benchmarks.speed import data
+from benchmarks.speed import data, page, start_up
 from benchmarks.speed.contenders import OURS
-from benchmarks.speed.contest import Contest
-from benchmarks.speed.results import Result, outcomes
+from benchmarks.speed.contest import Contest, write
+from benchmarks.speed.results import START_UP, Result, outcomes
 from benchmarks.speed.rows import GROUPS, ROWS, Row
 
 
@@ -18,7 +18,9 @@ def main() -> None:
     parser.add_argument(
         "rows", nargs="*", help="rows, patterns such as 'hinge*', groups or start-up (default: all)"
     )
-    parser.add_argument("--data", default=data.DEFAULT_FOLDER, help="the folder of real data sets (%(default)s)")
+    parser.add_argument(
+        "--data", default=data.DEFAULT_FOLDER, help="the folder of real data sets (%(default)s)"
+    )
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument(
         "--ours", action="store_true", help="time only riskbound, against peers' recorded times"
@@ -40,6 +42,11 @@ def main() -> None:
             print(_run(row, options), flush=True)
         except (FileNotFoundError, RuntimeError) as error:
             print(f"{row.name}: skipped. {error}", file=sys.stderr)
+    if "start-up" in wanted and not options.search:
+        write(START_UP, waits := start_up.measure())
+        print(page.start_up_section(waits))
+    if not (options.ours or options.search):
+        page.rebuild()
 
 
 def _run(row: Row, options: argparse.Namespace) -> object:

@@ -197,7 +197,7 @@ def glmnet(case, threads):
 
 
 def _centred_path(case, solve):
-    """Path functions fit no intercept, so the call centres the data. Sparse columns are centred implicitly."""
+    """Path functions fit no intercept, so the call centres the data; implicitly, if they are sparse."""
     X = _by_columns(case.X)
 
     def fit(tol):
@@ -237,7 +237,7 @@ def spgl1(case, threads):
 
 
 def nystroem(case, threads):
-    """Its "tolerance" is the number of landmarks. The kernel's width is scikit-learn's default, as is ours."""
+    """Its "tolerance" is the number of landmarks."""
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
@@ -295,7 +295,7 @@ CONTENDERS = {
     "scikit-learn-intelex": Contender(intelex, _ladder(-1, -10), "scikit-learn-intelex"),
     "SciPy": Contender(scipy_minimize, _ladder(-2, -14)),
     "glum": Contender(glum, _ladder(-1, -9), "glum"),
-    "snapml": Contender(snapml, _ladder(0, -6), "snapml", threaded=True),
+    "snapml": Contender(snapml, _ladder(0, -11), "snapml", threaded=True),
     "LIBLINEAR dual": Contender(
         partial(liblinear, solvers={"logistic": 7, "hinge": 3, "squared_hinge": 1}),
         _ladder(1, -5),

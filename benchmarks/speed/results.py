@@ -9,6 +9,7 @@ from benchmarks.speed.rows import Row
 from benchmarks.timing import duration
 
 FOLDER = CACHE / "results"
+START_UP = FOLDER / "start-up.json"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Result:
 
     @property
     def peer_seconds(self) -> float:
-        """The fastest peer's time. If none reached the accuracy, the time by which none had."""
+        """The fastest peer's time. If none reached the accuracy, the time limit."""
         if self.fastest:
             return self.peers[self.fastest]["seconds"]
         return min(
@@ -47,7 +48,7 @@ class Result:
 
     @property
     def ratio(self) -> float:
-        """How many times faster riskbound is. NaN if it missed the accuracy, or has nobody to compare with."""
+        """How many times faster riskbound is. NaN if it missed the accuracy, or has no peer."""
         accurate = self.ours.get("excess", math.inf) <= self.row.accuracy
         return self.peer_seconds / self.ours["seconds"] if accurate else math.nan
 

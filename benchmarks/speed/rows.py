@@ -70,7 +70,8 @@ medium, medium_scores = D(50_000, 100), D(50_000, 100, "heavy")
 # fmt: off
 MAIN = [
     Row("logistic", "L2 logistic, D(200k, 100), C = 1", Problem(tall), LOGISTIC, 3),
-    *(Row(f"logistic-sparse-{C}", f"L2 logistic, T(100k, 50k), C = {C}", Bare(topics, C=C), SPARSE_LOGISTIC, 2)
+    *(Row(f"logistic-sparse-{C}", f"L2 logistic, T(100k, 50k), C = {C}",
+          Bare(topics, C=C), SPARSE_LOGISTIC, 2)
       for C in (1, 100)),
     Row("softmax", "Softmax, Fashion-MNIST 5k × 784, C = 1",
         Problem(partial(data.fashion_mnist, 5000), "softmax"), SOFTMAX, 2, limit=20),
@@ -91,16 +92,18 @@ MAIN = [
     Row("quantile", "Quantile 0.8 + L1, D(5k, 100)", Problem(D(5000, 100, "heavy", 20), "quantile", "l1"),
         ("scikit-learn HiGHS", *DEFAULT), 10, limit=20),
     *(Row(f"rbf-{name}", f"RBF {name}, D(20k, 10), equal test error",
-          Problem(partial(data.curved, 30_000, 10, target), loss, job="rbf"), ("scikit-learn Nystroem",), 2, "ours")
+          Problem(partial(data.curved, 30_000, 10, target), loss, job="rbf"),
+          ("scikit-learn Nystroem",), 2, "ours")
       for name, loss, target in (("classifier", "logistic", "sign"), ("ridge", "squared", "normal"))),
     *(Row(f"subset-{k}", f"Best subset, D(1k, 10k), {k} non-zeros",
           Problem(D(1000, 10_000, "normal", k), "squared", "l0", radius=k), ("abess",), 2, "peer")
       for k in (30, 60)),
-    *(Row(f"small-{name}", f"Small {name}, 200 × 10", Problem(D(200, 10, target), loss, penalty), DEFAULT, 1, "defaults")
+    *(Row(f"small-{name}", f"Small {name}, 200 × 10",
+          Problem(D(200, 10, target), loss, penalty), DEFAULT, 1, "defaults")
       for name, target, loss, penalty in (
-          ("logistic", "sign", "logistic", "l2"), ("softmax", 3, "softmax", "l2"), ("hinge", "sign", "hinge", "l2"),
-          ("ridge", "normal", "squared", "l2"), ("lasso", "normal", "squared", "l1"),
-          ("quantile", "heavy", "quantile", "l1"))),
+          ("logistic", "sign", "logistic", "l2"), ("softmax", 3, "softmax", "l2"),
+          ("hinge", "sign", "hinge", "l2"), ("ridge", "normal", "squared", "l2"),
+          ("lasso", "normal", "squared", "l1"), ("quantile", "heavy", "quantile", "l1"))),
 ]
 
 UNTUNED = [
@@ -109,8 +112,10 @@ UNTUNED = [
         (CHOLESKY, *WITH_INTERCEPT, "glum")),
     Row("adult-hinge", "Hinge, adult one-hot, sparse", Hinge(partial(data.adult, "sparse")), HINGE),
     Row("letter", "Softmax, letter", Problem(partial(data.letter), "softmax"), (*SOFTMAX, CHOLESKY)),
-    Row("golub", "L2 logistic, golub_leukemia", Problem(partial(data.golub_leukemia)), (*WITH_INTERCEPT, INTELEX)),
-    Row("golub-path", "L1 logistic path, golub_leukemia", LogisticPath(partial(data.golub_leukemia)), L1_LOGISTIC),
+    Row("golub", "L2 logistic, golub_leukemia",
+        Problem(partial(data.golub_leukemia)), (*WITH_INTERCEPT, INTELEX)),
+    Row("golub-path", "L1 logistic path, golub_leukemia",
+        LogisticPath(partial(data.golub_leukemia)), L1_LOGISTIC),
     Row("sms", "L2 logistic, sms_spam, C = 10", Problem(partial(data.sms_spam), C=10), WITH_INTERCEPT),
     Row("sms-hinge", "Hinge, sms_spam", Hinge(partial(data.sms_spam)), HINGE),
     Row("sms-path", "L1 logistic path, sms_spam", LogisticPath(partial(data.sms_spam)), L1_LOGISTIC[::-1]),
@@ -119,8 +124,10 @@ UNTUNED = [
         Lasso(partial(data.nycflights13, "delay"), fraction=0.001), TALL_LASSO),
     Row("fashion", "L2 logistic, Fashion-MNIST 60k × 784, shirts",
         Problem(partial(data.fashion_mnist, 60_000, 6)), (CHOLESKY, NEWTON_CG, "glum"), limit=30),
-    Row("sorted", "L2 logistic, D(60k, 40), rows sorted by label", Problem(D(60_000, 40, twist="sorted")), LOGISTIC),
-    Row("unscaled", "L2 logistic, D(30k, 60), unscaled columns", Problem(D(30_000, 60, twist="unscaled")), LOGISTIC),
+    Row("sorted", "L2 logistic, D(60k, 40), rows sorted by label",
+        Problem(D(60_000, 40, twist="sorted")), LOGISTIC),
+    Row("unscaled", "L2 logistic, D(30k, 60), unscaled columns",
+        Problem(D(30_000, 60, twist="unscaled")), LOGISTIC),
     Row("duplicated", "Lasso path, D(300, 4k) with 2k duplicate columns",
         Lasso(D(300, 4000, "normal", 30, twist="duplicated")), WIDE_LASSO),
     Row("one-hot", "L2 logistic, 100k rows, 20 one-hot variables of 500 levels",
@@ -131,8 +138,10 @@ UNTUNED = [
 BREADTH = [
     Row("exponential", "Exponential loss, D(50k, 100)", Problem(medium, "exponential"), ("SciPy",)),
     Row("own-loss", "A user's own loss, D(50k, 100)", Problem(medium, "own"), ("SciPy",)),
-    Row("squared-hinge", "Squared hinge, D(50k, 100)", Problem(medium, "squared_hinge"), ("LIBLINEAR primal", "SciPy")),
-    Row("squared-hinge-sparse", "Squared hinge, T(100k, 50k)", Bare(topics, "squared_hinge"), SPARSE_LOGISTIC[:3]),
+    Row("squared-hinge", "Squared hinge, D(50k, 100)",
+        Problem(medium, "squared_hinge"), ("LIBLINEAR primal", "SciPy")),
+    Row("squared-hinge-sparse", "Squared hinge, T(100k, 50k)",
+        Bare(topics, "squared_hinge"), SPARSE_LOGISTIC[:3]),
     Row("huber", "Huber, D(50k, 100)", Problem(medium_scores, "huber"), ("SciPy",)),
     Row("ridge", "Ridge, D(50k, 100)", Problem(medium_scores, "squared"), DEFAULT),
     Row("ridge-sparse", "Ridge, T(20k, 50k)", Problem(topic_scores, "squared"), ("scikit-learn sparse_cg",)),
@@ -141,11 +150,12 @@ BREADTH = [
     Row("lasso", "One lasso fit, D(500, 20k), ε = 0.05", Lasso(wide, job="fit", fraction=0.05),
         ("celer", "scikit-learn Lasso", "adelie", "glmnet")),
     Row("elastic-net", "Elastic net path, D(500, 20k)", Lasso(wide, penalty="elasticnet"), WIDE_LASSO),
-    Row("l1-ball", "Least squares in an L1 ball, D(500, 20k)", Bare(wide, "squared", "l1", radius=3), ("spgl1",)),
+    Row("l1-ball", "Least squares in an L1 ball, D(500, 20k)",
+        Bare(wide, "squared", "l1", radius=3), ("spgl1",)),
     Row("l2-ball", "Logistic in an L2 ball, D(50k, 100)", Problem(medium, radius=4), ("SciPy",)),
     Row("auto-logistic", 'Logistic, `alpha="auto"`, D(20k, 100)', Problem(D(30_000, 100), job="auto"),
         DEFAULT, bar="peer"),
-    Row("auto-lasso", 'Lasso, `alpha="auto"`, D(1k, 2k)', Lasso(D(1500, 2000, "normal", 20), job="auto"),
+    Row("auto-lasso", 'Lasso, `alpha="auto"`, D(400, 1k)', Lasso(D(600, 1000, "normal", 20), job="auto"),
         DEFAULT, bar="peer", limit=30),
     Row("weights", "L2 logistic, D(50k, 100), sample weights", Problem(medium, weighting="rows"), LOGISTIC),
     Row("float32", "L2 logistic, D(50k, 100), float32", Problem(medium, form="float32"), LOGISTIC[:4]),

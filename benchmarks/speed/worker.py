@@ -14,6 +14,8 @@ import warnings
 from functools import cache, lru_cache
 from pathlib import Path
 
+from scipy import sparse
+
 from benchmarks.environments import peer_python
 from benchmarks.speed.contenders import CONTENDERS, OURS
 from benchmarks.speed.problems import Case
@@ -30,8 +32,8 @@ def interpreter(package: str | None) -> Path | None:
 def run(row: str, name: str, tolerance, limit: float, threads: int = 1, budget: float = 0.0) -> dict:
     """Run a contender once, and again until ``budget`` seconds have gone.
 
-    The reply holds "seconds" (the median), "work" (processor seconds, which a busy machine does not inflate),
-    "bytes" and "score"; or "stopped", if a run passed ``limit`` processor seconds; or "error".
+    The reply holds "seconds" (the median), "work" (processor seconds, which no other load inflates),
+    "bytes", "input_bytes" and "score"; or "stopped", if a run passed ``limit`` processor seconds; or "error".
     """
     python = interpreter(CONTENDERS[name].package)
     if python not in _workers:
@@ -83,9 +85,16 @@ def _measure(row, name, tolerance, limit, threads, budget):
     peak, times = _memory("VmHWM") - resident, [seconds]
     while sum(times) < budget and (len(times) < 7 or sum(times) < budget / 10):
         times.append(timed()[1])
-    score = _case(row).score(answer).tolist()
+    case = _case(row)
+    stored = (case.X.data, case.X.indices) if sparse.issparse(case.X) else (case.X,)
     work = min(work, seconds) if seconds > 0.02 else seconds  # the processor's clock ticks coarsely
-    return {"seconds": statistics.median(times), "work": work, "bytes": peak, "score": score}
+    return {
+        "seconds": statistics.median(times),
+        "work": work,
+        "bytes": peak,
+        "input_bytes": sum(array.nbytes for array in stored),
+        "score": case.score(answer).tolist(),
+    }
 
 
 def _serve():

@@ -27,7 +27,7 @@ LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge"]
 
 
 def force(monkeypatch, patience):
-    monkeypatch.setattr(engines, "dual_plan", lambda *_: DualPlan(width=1.0, patience=patience))
+    monkeypatch.setattr(engines, "dual_plan", lambda *_: DualPlan(width=1.0, stiffness=2.0, patience=patience))
     monkeypatch.setattr(dual_descent, "_SWEEP_OVERHEAD", 10)
 
 
@@ -74,9 +74,12 @@ def test_warm_start_reaches_the_same_optimum(loss, earlier_alpha):
 
 
 @pytest.mark.usefixtures("dual_only")
-def test_sweeps_in_several_calls(monkeypatch):
-    monkeypatch.setattr(dual_descent, "_CALL_ENTRIES", 50)
-    problem = Problem("hinge", weighted=True)
+@pytest.mark.parametrize("loss", ["logistic", "hinge", "huber"])
+@pytest.mark.parametrize("call_entries", [50, 10**6])
+def test_sweeps_that_are_shared_and_cut_into_calls(loss, call_entries, monkeypatch):
+    monkeypatch.setattr(dual_descent, "_SHARED_FROM_ENTRIES", 0)
+    monkeypatch.setattr(dual_descent, "_CALL_ENTRIES", call_entries)
+    problem = Problem(loss, weighted=True)
     assert_optimal(problem, solve(problem.risk(), L2, 0.02), "l2", 0.02)
 
 
@@ -113,7 +116,9 @@ def test_wide_sparse_fits_use_it_and_agree_with_the_primal_engines(model, monkey
     assert -model.gap_ <= objective - model.objective_ <= gap
 
 
-def test_result_is_independent_of_threads_and_of_layout():
+def test_result_is_independent_of_threads_and_of_layout(monkeypatch):
+    monkeypatch.setattr(dual_descent, "_SHARED_FROM_ENTRIES", 0)
+    monkeypatch.setattr(dual_descent, "_SHARED_TO_STIFFNESS", np.inf)
     X, y = texts()
     expected = ERMClassifier(loss="hinge", n_jobs=1).fit(X, y > 0)
     np.testing.assert_array_equal(ERMClassifier(loss="hinge", n_jobs=2).fit(X, y > 0).coef_, expected.coef_)
@@ -121,6 +126,12 @@ def test_result_is_independent_of_threads_and_of_layout():
         model = ERMClassifier(loss="hinge").fit(layout, y > 0)
         assert model.engine_ == DUAL
         assert model.objective_ == pytest.approx(expected.objective_, rel=1e-4)
+
+
+def test_an_unscaled_column_beside_text_goes_to_newton():
+    X, y = texts()
+    X = sparse.hstack([X, np.arange(len(y))[:, None] % 100], format="csr")
+    assert ERMClassifier().fit(X, y > 0).engine_ == "Newton"
 
 
 def test_empty_rows_on_the_kink():

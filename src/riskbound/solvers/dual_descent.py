@@ -18,8 +18,7 @@ from riskbound.compiled import compiled_formula
 from riskbound.designs import Design, SparseDesign
 from riskbound.losses.piecewise import PiecewiseQuadratic
 from riskbound.objective import EmpiricalRisk, Point
-from riskbound.objective.point import Scored
-from riskbound.objective.shards import LocalShards, Shard
+from riskbound.objective.point import point_with_slopes
 from riskbound.penalties import NormPenalty
 from riskbound.solvers import dual_kernels
 from riskbound.solvers.dual_rule import DualPlan
@@ -35,9 +34,12 @@ _STRICTEST = 0.01  # if proofs fail even at this share of the allowance, roundin
 _CLEARANCE = 3.0  # a resting row is set aside this many typical moves away from its corner
 # All rows return each time the gap has fallen by this factor, or this many passes have gone.
 _RECALL_FALL, _RECALL_PASSES = 100.0, 8.0
-# Each slope repeats a share of its last move. That would slow an easy problem, so it sets in over some sweeps.
+# Each slope repeats a share of its last move. That would slow an easy problem, so it sets in gradually.
 _MOMENTUM, _MOMENTUM_SWEEPS = 0.35, 12
 _SINGLE_FROM_TOL = 1e-5
+# A long sweep is shared by two threads, unless stiff rows would then need twice the sweeps. The number of
+# cores has no say, so that it has none in the result.
+_SHARED_FROM_ENTRIES, _SHARED_TO_STIFFNESS = 2**20, 5.0
 
 
 def dual_descent(
@@ -45,10 +47,10 @@ def dual_descent(
 ) -> Iterator[Step]:
     """Steps of many sweeps each. They end when the goal seems further away than the plan's patience."""
     assert risk.whole is not None
-    matrix = _FlatMatrix.of(risk.whole.design, single=goal.tol >= _SINGLE_FROM_TOL)
+    matrix = _FlatMatrix.of(risk.whole.design, single=plan.stiffness > 1 and goal.tol >= _SINGLE_FROM_TOL)
     if not np.isfinite(matrix.square_norms).all():
         return  # the next engine copes, or names the fault
-    problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan.width)
+    problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan)
     descents = [_Descent(problem, output) for output in range(risk.n_outputs)]
     if start is not None:
         point = risk.at(start)
@@ -119,7 +121,7 @@ class _Problem:
     matrix: _FlatMatrix
     scale: float
     goal: Goal
-    width: float
+    plan: DualPlan
 
 
 class _Descent:
@@ -147,7 +149,7 @@ class _Descent:
 
         # The constant column is too short to slow the rows, yet long enough to move the intercept freely.
         self.bias = risk.intercept * max(
-            weights @ matrix.square_norms / 20, 30 * problem.width / problem.scale
+            weights @ matrix.square_norms / 20, 30 * problem.plan.width / problem.scale
         )
         self.intercept = float(risk.origin()[output, -1])
         self.params = np.append(np.zeros(risk.n_columns), self.intercept)
@@ -191,21 +193,37 @@ class _Descent:
 
     def _sweep(self) -> float:
         """Visit each active row, set aside those at rest, and return the sum of the gaps met."""
-        matrix, n_rows = self.problem.matrix, self.problem.risk.n_rows
-        self.passes += len(self.active) / n_rows + _SWEEP_OVERHEAD / len(matrix.values)
-        dual_kernels.shuffle(self.active, self.random.bit_generator.random_raw() >> 1)
-        self.sweeps += 1
-        momentum = _MOMENTUM * min(self.sweeps / _MOMENTUM_SWEEPS, 1.0) ** 2
-        state = (self.rows, self.facts, self.params, self.problem.scale, self.bias, self.clearance, momentum)
-        size = 1 + _CALL_ENTRIES * n_rows // len(matrix.values)
-        runs = [self.active[first : first + size] for first in range(0, len(self.active) + 1, size)]
-        counts, gaps, distances = zip(
-            *(dual_kernels.sweep(matrix.values, matrix.columns, run, *state) for run in runs), strict=True
+        risk, active = self.problem.risk, self.active
+        entries = len(active) * risk.n_entries // risk.n_rows
+        self.sweeps, self.passes = self.sweeps + 1, self.passes + (entries + _SWEEP_OVERHEAD) / risk.n_entries
+        long = entries >= max(_SHARED_FROM_ENTRIES, 10 * risk.n_columns)
+        crowd = (
+            2 if long and risk.n_outputs == 1 and self.problem.plan.stiffness <= _SHARED_TO_STIFFNESS else 1
         )
-        self.active = np.concatenate([run[:count] for run, count in zip(runs, counts, strict=True)])
+        count = crowd * (1 + entries // _CALL_ENTRIES)
+
+        dual_kernels.shuffle(active, self.random.bit_generator.random_raw() >> 1)
+        runs = [active[len(active) * k // count : len(active) * (k + 1) // count] for k in range(count)]
+        visits = [
+            visit for first in range(0, count, crowd) for visit in self._visit(runs[first : first + crowd])
+        ]
+        kept, gaps, distances = zip(*visits, strict=True)
+        self.active = np.concatenate([run[:size] for run, size in zip(runs, kept, strict=True)])
         self.clearance = _CLEARANCE * max(distances)
         self.intercept, self.params[-1] = self.params[-1], 2 * self.params[-1] - self.intercept
         return sum(gaps)
+
+    def _visit(self, runs: list[Array]) -> list[tuple[int, float, float]]:
+        """Sweep runs of rows side by side, each with its own copy of the parameters."""
+        matrix, crowd = self.problem.matrix, len(runs)
+        momentum = _MOMENTUM * min(self.sweeps / _MOMENTUM_SWEEPS, 1.0) ** 2
+        settings = (self.problem.scale, self.bias, self.clearance, momentum, crowd)
+        sweep = partial(dual_kernels.sweep, matrix.values, matrix.columns, self.rows, self.facts)
+        copies = [self.params] + [self.params.copy() for _ in runs[1:]]
+        visits = parallel_map(lambda k: sweep(runs[k], copies[k], *settings), range(crowd))
+        if crowd > 1:
+            self.params = np.sum(copies, axis=0) / crowd
+        return visits
 
     def _imbalance_gap(self) -> float:
         """Roughly what the proof loses when it scales the pulls until they sum to zero.
@@ -215,7 +233,10 @@ class _Descent:
         if not (self.bias and 0 < -self.facts["low"][0] < math.inf):
             return 0.0
         return (
-            2 * self.problem.width * abs(self.params[-1] - self.intercept) / (self.problem.scale * self.bias)
+            2
+            * self.problem.plan.width
+            * abs(self.params[-1] - self.intercept)
+            / (self.problem.scale * self.bias)
         )
 
     def _small_enough(self, gap: float) -> bool:
@@ -239,19 +260,5 @@ def _loss_facts(loss: Any) -> Array:
 
 def _point(risk: EmpiricalRisk, descents: list[_Descent]) -> Point:
     """The descents' parameters with their own slopes, which prove a smaller gap than the loss's would."""
-    assert isinstance(risk.shards, LocalShards)
-    shards = risk.shards.parts
     params = np.array([np.append(each.params[:-1], each.intercept)[: risk.width] for each in descents])
-    edges = np.cumsum([shard.design.n_rows for shard in shards])
-    slopes = np.split(np.array([each.rows["slope"] for each in descents]), edges[:-1], axis=1)
-    parts, (value, gradient) = LocalShards(list(zip(shards, slopes, strict=True))).map_sum(_scored, params)
-    return Point(risk, params, value, gradient, parts)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _scored(part: tuple[Shard, Array], params: Array) -> tuple[Scored, tuple[float, Array]]:
-    shard, slopes = part
-    scores = shard.design.scores(params)
-    value = float(shard.terms.evaluate(scores)[0].sum())
-    gradient = shard.design.correlate(shard.terms.gradient(slopes))
-    return Scored(shard, scores, slopes, scores), (value, gradient)
+    return point_with_slopes(risk, params, np.array([each.rows["slope"] for each in descents]))

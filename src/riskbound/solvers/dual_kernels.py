@@ -60,19 +60,22 @@ def shuffle(order: Array, seed: int) -> None:
 def sweep(
     values: Array,
     columns: Any,
-    order: Array,
     rows: Array,
     losses: Array,
+    order: Array,
     params: Array,
     scale: float,
     bias: float,
     clearance: float,
     momentum: float,
+    crowd: int,
 ) -> tuple[int, float, float]:
     """Improve the slope of each row in ``order``, keeping params = −scale·Σ weight·sign·slope·x.
 
     The last parameter is the intercept, on a constant column whose square is ``bias``. Rows that rest on a
-    bound, further than ``clearance`` from leaving it, are dropped, and the others move up in ``order``.
+    bound, further than ``clearance`` from leaving it, are dropped, and the others move up in ``order``. If a
+    ``crowd`` of sweeps run side by side, each acts as if the others made the same change as it does, so that
+    the mean of their parameters is right and no worse than before.
 
     Returns the number kept, the sum of the gaps met, and the mean distance of the rows that moved.
     """
@@ -90,14 +93,11 @@ def sweep(
         for entry in range(start, stop):
             score += values[entry] * params[entry - start if columns is None else columns[entry]]
         argument = row.shift + row.sign * score
+        reach, push = crowd * row.reach, momentum * row.velocity
         if loss.derivative:
-            slope, row_gap, distance = _smooth_move(
-                loss, argument, row.slope, row.reach, momentum * row.velocity
-            )
+            slope, row_gap, distance = _smooth_move(loss, argument, row.slope, reach, push)
         else:
-            slope, row_gap, distance = _piecewise_move(
-                loss, argument, row.slope, row.reach, momentum * row.velocity
-            )
+            slope, row_gap, distance = _piecewise_move(loss, argument, row.slope, reach, push)
         gap += row.weight * row_gap
         row.velocity = slope - row.slope
 
@@ -105,7 +105,7 @@ def sweep(
             order[kept] = order[position]
             kept += 1
         if row.velocity:
-            step = -scale * row.weight * row.sign * row.velocity
+            step = -crowd * scale * row.weight * row.sign * row.velocity
             row.slope, intercept = slope, intercept + step * bias
             unrest, moved = unrest + distance, moved + 1
             for entry in range(start, stop):

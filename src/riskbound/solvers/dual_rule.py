@@ -16,8 +16,8 @@ _COMPILABLE = (Logistic, Exponential)
 _WIDE = 500  # from this many columns, factoring a Hessian costs many passes
 _WORTH_NUMBA_IF_WIDE = 2**15
 _WORTH_NUMBA = 2**20
-_SAMPLED_ENTRIES = 2**14
-_SAMPLED_ROWS = 512
+_SAMPLED_ROWS = 128
+_FEW_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,14 @@ class DualPlan:
     ----------
     width : float
         The typical distance of a row's argument from the loss's corner, per unit of slope.
+    stiffness : float
+        How far a row pulls its own argument, in widths. The sweeps needed grow with it.
     patience : float
         Roughly how many passes over the rows the next best engine would cost.
     """
 
     width: float
+    stiffness: float
     patience: float
 
 
@@ -49,25 +52,27 @@ def dual_plan(risk: EmpiricalRisk, penalty: NormPenalty) -> DualPlan | None:
         and isinstance(risk.whole.terms, MarginTerms | ResidualTerms)
     ):
         return None
-    width, square_norm = _typical_row(risk)
-    # How far a row pulls its own argument, against the width. The sweeps needed grow with it, unless the
-    # rows are few enough to be nearly independent. At a kink, that counts only the rows that sit on it.
+    width, square_norm, spread = _typical_row(risk)
     stiffness = square_norm / (2 * penalty.l2 * risk.n_rows * width)
+    if stiffness > 1 and spread < _FEW_COLUMNS:
+        return None  # a few large columns, as in unscaled numbers beside text, make all rows nearly parallel
+    # Stiffness does little harm where rows are few enough to be nearly independent. At a kink, only the rows
+    # that sit on it count, and they are fewer than the columns.
     if kinked and (stiffness <= risk.n_columns / 15 or risk.n_rows <= 2 * risk.n_columns):
-        return DualPlan(width, patience=max(300, min(risk.n_columns / 2, 3000)))
+        return DualPlan(width, stiffness, patience=max(300, min(risk.n_columns / 2, 3000)))
     if not kinked and (stiffness <= 1 or risk.n_rows <= 4 * risk.n_columns):
-        return DualPlan(width, patience=100)
+        return DualPlan(width, stiffness, patience=100)
     return None
 
 
 @np.errstate(all="ignore")
-def _typical_row(risk: EmpiricalRisk) -> tuple[float, float]:
-    """The width at the origin and the mean squared norm of a row, both from a sample."""
+def _typical_row(risk: EmpiricalRisk) -> tuple[float, float, float]:
+    """From a sample: the width at the origin, a row's mean squared norm, and how many columns carry it."""
     assert risk.whole is not None
-    terms = risk.whole.terms.take(slice(None, None, 1 + risk.n_rows // _SAMPLED_ROWS))
-    origin = risk.origin()[:, -1:] + np.zeros_like(terms.targets)
-    losses, slopes = terms.evaluate(origin)
+    sample = slice(None, None, 1 + risk.n_rows // _SAMPLED_ROWS)
+    terms, design = risk.whole.terms.take(sample), risk.whole.design.rows(sample)
+    losses, slopes = terms.evaluate(risk.origin()[:, -1:] + np.zeros_like(terms.targets))
     width = float(losses.sum() / np.sum(terms.weights * slopes**2))
-    entries = risk.whole.design.entries[:: 1 + risk.n_entries // _SAMPLED_ENTRIES]
-    square_norm = float(np.square(entries, dtype=float).mean()) * risk.n_entries / risk.n_rows
-    return width if 0 < width < math.inf else 1.0, square_norm
+    squares = risk.coef(design.square_sums(np.full((1, design.n_rows), 1 / design.n_rows)))
+    spread = float(squares.sum() ** 2 / np.vdot(squares, squares))
+    return width if 0 < width < math.inf else 1.0, float(squares.sum()), spread

@@ -18,7 +18,7 @@ from riskbound.estimators.inputs import FLOATS, frame_numbers, is_frame, is_plai
 from riskbound.estimators.search import Candidate, search
 from riskbound.estimators.targets import Targets
 from riskbound.estimators.training import Fit, Recipe, follows_perceptron_rule
-from riskbound.estimators.tuning import tune
+from riskbound.estimators.tuning import best_of, trials
 from riskbound.estimators.validation import Validation
 from riskbound.losses import Loss
 from riskbound.losses.names import loss_from_state, loss_state
@@ -105,7 +105,7 @@ class ERMEstimator(BaseEstimator):
 
     def _recipe(self, loss: Loss) -> Recipe:
         """The settings, checked before any row is read."""
-        vars(self).pop("space_", None)  # a refit that fails must not leave half of each model
+        self.__dict__.pop("space_", None)  # a refit that fails must not leave half of each model
         if self.encode not in ("auto", "always"):
             raise ValueError(f"encode must be 'auto' or 'always', not {self.encode!r}.")
         if not _is_auto(self.alpha):
@@ -135,7 +135,7 @@ class ERMEstimator(BaseEstimator):
         self.encoder_: Any = None
         self.column_means_: Array | None = None
         if is_plain(X):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
             return X
         if not is_frame(X):
@@ -176,14 +176,7 @@ class ERMEstimator(BaseEstimator):
         if cluster is not None:
             codes = encode(cluster, "cluster", "Give every row a cluster.")[1]
             cluster = one_per_row(codes, "cluster", X.shape[0])[kept]
-        X = X if isinstance(kept, slice) else X[kept]
-        if _is_auto(self.space) or not isinstance(recipe.space, Linear):  # a linear solver checks for itself
-            assert_all_finite(X, input_name="X")
-        scaling = None
-        if self.standardize:
-            numbers = self.encoder_ and self.encoder_.feature_kinds_ == "number"
-            scaling = Scaling.of(X, targets.weights, recipe.fit_intercept, numbers)
-            X = scaling.apply(X)
+        X, scaling = self._training_rows(recipe, X, targets, kept)
         self.candidates_: list[Candidate] = []
         alpha_is_free = _is_auto(self.alpha) and not follows_perceptron_rule(targets.loss)
         if not (alpha_is_free or _is_auto(self.space)):
@@ -193,8 +186,21 @@ class ERMEstimator(BaseEstimator):
         if _is_auto(self.space):
             trial, self.candidates_ = search(recipe, validation, alpha_is_free)
         else:
-            trial = tune(recipe, validation)
+            trial = best_of(trials(recipe, validation))
         self._adopt(trial.recipe, trial.finish(), scaling)
+
+    def _training_rows(
+        self, recipe: Recipe, X: Matrix, targets: Targets, kept: Rows
+    ) -> tuple[Matrix, Scaling | None]:
+        """The rows that count, standardised if that was asked for."""
+        X = X if isinstance(kept, slice) else X[kept]
+        if _is_auto(self.space) or not isinstance(recipe.space, Linear):  # a linear solver checks for itself
+            assert_all_finite(X, input_name="X")
+        if not self.standardize:
+            return X, None
+        numbers = self.encoder_ and self.encoder_.feature_kinds_ == "number"
+        scaling = Scaling.of(X, targets.weights, recipe.fit_intercept, numbers)
+        return scaling.apply(X, overwrite=self.encoder_ is not None or not isinstance(kept, slice)), scaling
 
     def _adopt(self, recipe: Recipe, fit: Fit, scaling: Scaling | None) -> None:
         """Keep a finished fit, whose space reads columns under ``scaling``."""

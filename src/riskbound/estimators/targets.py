@@ -10,7 +10,6 @@ from riskbound.arrays import Array, Rows
 from riskbound.certificates.columns import encode
 from riskbound.estimators.decisions import DecisionRule
 from riskbound.losses import Loss, MarginLoss, MulticlassLoss, ResidualLoss
-from riskbound.losses.forms import ignores_shifts
 from riskbound.losses.terms import Terms
 
 _MOST_FRACTIONAL_CLASSES = 50
@@ -101,7 +100,7 @@ class Labels(Targets):
         return loss.bind(np.where(saving > 0, 1.0, -1.0), self.weights * np.abs(saving))
 
     def settled(self, intercept: Array) -> Array:
-        return intercept - intercept.mean() if ignores_shifts(self.loss) else intercept
+        return intercept - intercept.mean() if self.loss.shift_invariant else intercept
 
     def risk(self, scores: Array) -> float:
         decisions = self.rule.decide(scores)

@@ -1,8 +1,8 @@
-"""Choosing how strongly to regularise one space, along a path from simple models to complex ones."""
+"""Trying one space on held-out rows, along a path from simple models to complex ones."""
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -12,7 +12,7 @@ from scipy import sparse
 from riskbound import solvers
 from riskbound.arrays import Array
 from riskbound.estimators.training import Fit, Recipe
-from riskbound.estimators.validation import Score, Validation
+from riskbound.estimators.validation import Score, Split, Validation
 from riskbound.penalties import NormPenalty
 from riskbound.spaces import FeatureSpace, Kernel, Trees
 from riskbound.spaces.base import Matrix
@@ -20,7 +20,6 @@ from riskbound.spaces.base import Matrix
 _STEP = 10**0.5  # between the alphas of an L2 path; other penalties take half the step
 _PATH_STEPS = 16
 _PATH_TOL = 1e-3
-_PATIENCE = 2
 _PROGRESS = 1e-3
 _NETWORK_ALPHAS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _TREES_PER_LOOK, _MOST_TREES = 10, 2000
@@ -35,66 +34,80 @@ class Trial:
     finish: Callable[[], Fit]
 
 
-def tune(recipe: Recipe, validation: Validation, alpha_is_free: bool = True) -> Trial:
-    """The best trial along the space's path: of alphas, or for trees of their number."""
+def trials(recipe: Recipe, validation: Validation, alpha_is_free: bool = True) -> Iterator[Trial]:
+    """Trials along the space's path, of alphas or of numbers of trees, until they stop improving."""
     if isinstance(recipe.space, Trees) and recipe.space.n_trees is None:
         return _tree_path(recipe, validation)
     if isinstance(recipe.space, FeatureSpace):
         return _alpha_path(recipe, validation, alpha_is_free)
     alphas = _NETWORK_ALPHAS if alpha_is_free else (recipe.alpha,)
-    return _best_along(_refitted(replace(recipe, alpha=alpha), validation) for alpha in alphas)
+    return _while_improving(_refitted(replace(recipe, alpha=alpha), validation) for alpha in alphas)
 
 
-def _best_along(trials: Iterator[Trial], patience: int = _PATIENCE, fewest: int = 0) -> Trial:
+def best_of(tried: Iterable[Trial]) -> Trial:
+    """The first trial with the best merit."""
+    return min(tried, key=lambda trial: trial.score.merit)
+
+
+def _while_improving(path: Iterable[Trial], patience: int = 2, fewest: int = 0) -> Iterator[Trial]:
     """Follow a path for ``fewest`` steps, and then until ``patience`` in a row bring no real progress."""
-    best = next(trials)
-    mark, idle = best.score.merit, 0
-    for count, trial in enumerate(trials, 1):
-        if trial.score.merit < best.score.merit:
-            best = trial
+    mark, idle = math.inf, 0
+    for count, trial in enumerate(path):
+        yield trial
         idle += 1
         if trial.score.merit < mark * (1 - _PROGRESS):
             mark, idle = trial.score.merit, 0
         if idle >= patience and count >= fewest:
-            break
-    return best
+            return
+
+
+def _from_scratch(recipe: Recipe, validation: Validation, scores: Iterable[Array]) -> Trial:
+    return Trial(recipe, validation.judge(scores), lambda: recipe.train(validation.X, validation.targets))
 
 
 def _refitted(recipe: Recipe, validation: Validation) -> Trial:
     X = validation.X
-    scores = [
+    scores = (
         recipe.train(X[split.train], split.train_targets).space.scores(X[split.held_out])
         for split in validation.splits
-    ]
-    return Trial(recipe, validation.judge(scores), lambda: recipe.train(X, validation.targets))
+    )
+    return _from_scratch(recipe, validation, scores)
 
 
-def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> Trial:
-    space, targets = copy.copy(recipe.space), validation.targets
+def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> Iterator[Trial]:
+    space, X, targets = copy.copy(recipe.space), validation.X, validation.targets
     assert isinstance(space, FeatureSpace)
-    features = recipe.features(space, validation.X, targets)
-    risks = [recipe.risk(features[split.train], split.train_targets) for split in validation.splits]
-    held_out = [features[split.held_out] for split in validation.splits]
-    tol = max(recipe.tol or 0.0, _PATH_TOL)
+    shared = None if space.reads_targets else recipe.features(space, X, targets)
 
-    def trial(alpha: float, solutions: tuple[solvers.Solution, ...]) -> Trial:
-        chosen, pairs = replace(recipe, alpha=alpha), zip(held_out, solutions, strict=True)
-        score = validation.judge([rows @ s.coef.T.astype(rows.dtype) + s.intercept for rows, s in pairs])
-        return Trial(chosen, score, lambda: chosen.solve(space, features, targets, solutions[0]))
+    def features(split: Split) -> tuple[Matrix, Matrix]:
+        if shared is not None:
+            return shared[split.train], shared[split.held_out]
+        return recipe.features(space, X[split.train], split.train_targets), space.transform(X[split.held_out])
+
+    train, held_out = zip(*map(features, validation.splits), strict=True)
+    risks = [recipe.risk(rows, s.train_targets) for rows, s in zip(train, validation.splits, strict=True)]
+    tol = max(recipe.tol or 0.0, _PATH_TOL * min(risks[0].n_outputs, 10))
+
+    def trial(alpha: float, solutions: Iterable[solvers.Solution]) -> Trial:
+        chosen, pairs = replace(recipe, alpha=alpha), list(zip(held_out, solutions, strict=True))
+        scores = (rows @ fit.coef.T.astype(rows.dtype) + fit.intercept for rows, fit in pairs)
+        if shared is None:
+            return _from_scratch(chosen, validation, scores)
+        start = pairs[0][1]
+        return Trial(chosen, validation.judge(scores), lambda: chosen.solve(space, shared, targets, start))
 
     if not alpha_is_free:
         settings = recipe.penalty, recipe.alpha, recipe.radius
-        return trial(
-            recipe.alpha, tuple(solvers.solve(r, *settings, tol=tol, seed=recipe.seed) for r in risks)
+        return iter(
+            [trial(recipe.alpha, (solvers.solve(r, *settings, tol=tol, seed=recipe.seed) for r in risks))]
         )
     # Columns in small units come into play only far down the path, perhaps after a long flat stretch.
-    unevenness = 1.0 if isinstance(space, Kernel) else _unevenness(features)
-    flat = math.ceil(2 * math.log(unevenness, _STEP))
+    flat = 0 if isinstance(space, Kernel) else math.ceil(2 * math.log(_unevenness(train[0]), _STEP))
     step = _STEP if recipe.penalty == NormPenalty(l2=1.0) else _STEP**0.5
     top = solvers.largest_alpha(risks[0], recipe.penalty) or 1.0
     alphas = (top / step ** np.arange(flat + _PATH_STEPS)).tolist()
     paths = zip(*(solvers.solve_path(risk, recipe.penalty, alphas, tol=tol) for risk in risks), strict=True)
-    return _best_along(map(trial, alphas, paths), fewest=flat + 3)
+    return _while_improving(map(trial, alphas, paths), fewest=flat + 3)
 
 
 def _unevenness(features: Matrix) -> float:
@@ -105,8 +118,8 @@ def _unevenness(features: Matrix) -> float:
     return min(float(ranges.max() / ranges.min()), 1e12) if len(ranges) else 1.0
 
 
-def _tree_path(recipe: Recipe, validation: Validation) -> Trial:
-    X, targets, trees = validation.X, validation.targets, recipe.space
+def _tree_path(recipe: Recipe, validation: Validation) -> Iterator[Trial]:
+    X, trees = validation.X, recipe.space
     assert isinstance(trees, Trees)
     stages = [
         copy.copy(trees).staged_scores(
@@ -118,8 +131,7 @@ def _tree_path(recipe: Recipe, validation: Validation) -> Trial:
     def trial(looks: int, scores: tuple[Array, ...]) -> Trial:
         space = copy.copy(trees)
         space.n_trees = looks * _TREES_PER_LOOK
-        chosen = replace(recipe, space=space)
-        return Trial(chosen, validation.judge(scores), lambda: chosen.train(X, targets))
+        return _from_scratch(replace(recipe, space=space), validation, scores)
 
-    trials = (trial(looks, scores) for looks, scores in enumerate(zip(*stages, strict=True), 1))
-    return _best_along(islice(trials, _MOST_TREES // _TREES_PER_LOOK), patience=3)
+    path = (trial(looks, scores) for looks, scores in enumerate(zip(*stages, strict=True), 1))
+    return _while_improving(islice(path, _MOST_TREES // _TREES_PER_LOOK), patience=3)

@@ -1,7 +1,7 @@
 """Holding out some of the training rows, to compare settings on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,7 @@ from riskbound.estimators.targets import Targets
 from riskbound.spaces.base import Matrix
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 2000
+_ENOUGH_HELD_OUT = 1200
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Validation:
         splits = [Split(a, b, targets.take(a), targets.take(b), targets.weights[b].sum()) for a, b in parts]
         return cls(X, targets, splits)
 
-    def judge(self, scores: Sequence[Array]) -> Score:
+    def judge(self, scores: Iterable[Array]) -> Score:
         """Judge a setting by its scores on each split's held-out rows."""
         parts = [(split.held_out_targets, values) for split, values in zip(self.splits, scores, strict=True)]
         with np.errstate(over="ignore", invalid="ignore"):

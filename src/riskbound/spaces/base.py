@@ -41,8 +41,15 @@ class Space(BaseEstimator):
 
 
 class FeatureSpace(Space):
-    """The functions w·φ(x) + b. A subclass writes the feature map φ, and any solver finds w and b."""
+    """The functions w·φ(x) + b. A subclass writes the feature map φ, and any solver finds w and b.
 
+    Attributes
+    ----------
+    reads_targets : bool
+        Whether φ is fitted to the targets, and so must not see the rows that are held out to tune it.
+    """
+
+    reads_targets: ClassVar[bool] = False
     learned: ClassVar[tuple[str, ...]] = ("coef", "intercept")
 
     def fit_transform(self, X: Matrix, y: Array, weights: Array, seed: int) -> Matrix:

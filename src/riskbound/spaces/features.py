@@ -74,6 +74,8 @@ class FeatureMap(FeatureSpace):
         fitted to the training rows and their targets.
     """
 
+    reads_targets = True
+
     def __init__(self, mapping: Any) -> None:
         self.mapping = mapping
 

@@ -1,11 +1,13 @@
 """Kernel spaces, exact for few rows and spanned by landmarks for many."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 from riskbound.arrays import Array
 from riskbound.spaces.base import FeatureSpace, Matrix, check_count, check_positive, in_blocks
@@ -14,7 +16,7 @@ from riskbound.spaces.similarity import KERNELS, similarity, typical_bandwidth
 _USUAL_LANDMARKS, _FEWEST_LANDMARKS = 1000, 100
 _FEATURE_CELLS = 2 * 10**8  # 800 MB of float32
 # A landmark this close to the span of the others adds only rounding error.
-_REDUNDANT = {np.float64: 1e-11, np.float32: 1e-5}
+_REDUNDANT = {True: 1e-11, False: 1e-5}  # for an exact fit, and in float32
 _PANEL = 256
 
 
@@ -27,19 +29,20 @@ class Kernel(FeatureSpace):
 
     Parameters
     ----------
-    kernel : {"rbf", "laplacian", "polynomial"} or callable
-        With h the bandwidth: exp(−‖x − z‖²/2h²), exp(−‖x − z‖₁/h) or (1 + x·z/h²)^degree. A callable takes
-        two matrices of rows, returns the matrix of their kernel values, and is positive semi-definite.
-    bandwidth : float, optional
-        By default, in the same order: half the median distance between training rows, their median L1
-        distance, or their median length.
+    kernel : {"rbf", "exponential", "laplacian", "polynomial"} or callable
+        With h the bandwidth: exp(−‖x − z‖²/2h²), exp(−‖x − z‖/h), exp(−‖x − z‖₁/h) or (1 + x·z/h²)^degree.
+        A callable takes two matrices of rows, returns the matrix of their kernel values, and is positive
+        semi-definite.
+    bandwidth : float or array of shape (n_columns,), optional
+        By default, in the same order: half the median distance between training rows, twice that median,
+        their median L1 distance, or their median length.
     degree : int
     n_landmarks : int, optional
         By default 1,000, or fewer where their features would take more than 800 MB.
 
     Attributes
     ----------
-    bandwidth_ : float
+    bandwidth_ : float or ndarray
     landmarks_ : matrix of shape (n_kept, n_features)
         The landmarks, less any that the others already span.
     dual_coef_ : ndarray of shape (n_outputs, n_kept)
@@ -49,12 +52,11 @@ class Kernel(FeatureSpace):
     """
 
     learned = (*FeatureSpace.learned, "bandwidth", "landmarks", "dual_coef", "exact")
-    _whitening: Array | None = None
 
     def __init__(
         self,
         kernel: str | Callable[[Matrix, Matrix], Array] = "rbf",
-        bandwidth: float | None = None,
+        bandwidth: ArrayLike | None = None,
         degree: int = 3,
         n_landmarks: int | None = None,
     ) -> None:
@@ -69,41 +71,28 @@ class Kernel(FeatureSpace):
                 f"kernel must be one of {', '.join(KERNELS)} or a function, not {self.kernel!r}."
             )
         check_count("degree", self.degree)
-        if self.bandwidth is not None:
-            check_positive("bandwidth", self.bandwidth)
+        for bandwidth in () if self.bandwidth is None else np.ravel(self.bandwidth).tolist():
+            check_positive("bandwidth", bandwidth)
         if self.n_landmarks is not None:
             check_count("n_landmarks", self.n_landmarks)
 
     def fit_transform(self, X: Matrix, y: Array, weights: Array, seed: int) -> Array:
-        X, n_rows = X.tocsr() if sparse.issparse(X) else X, X.shape[0]
-        count = self.n_landmarks or min(_USUAL_LANDMARKS, max(_FEATURE_CELLS // n_rows, _FEWEST_LANDMARKS))
-        self.exact_ = n_rows <= count
-        # The rows with the earliest exponential clocks are a weighted sample without replacement.
-        order = np.argsort(np.random.default_rng(seed).standard_exponential(n_rows) / weights)
-        if isinstance(self.kernel, str) and self.bandwidth is None:
+        X, order = X.tocsr() if sparse.issparse(X) else X, landmark_order(weights, seed)
+        self.bandwidth_: Any = 1.0
+        if self.bandwidth is not None:
+            self.bandwidth_ = _given_bandwidth(self.bandwidth, X.shape[1])
+        elif isinstance(self.kernel, str):
             self.bandwidth_ = typical_bandwidth(self.kernel, X[order[:_USUAL_LANDMARKS]])
-        else:
-            self.bandwidth_ = self.bandwidth or 1.0
-        dtype = np.float64 if self.exact_ else np.float32
-        rows = order[:count]
-        pivots, factor = self._factorise(X[rows], _REDUNDANT[dtype])
-        self.landmarks_ = X[rows[pivots[: factor.shape[1]]]]
-        self._whitening = _inverse_transpose(factor[: factor.shape[1]])
-        if self.exact_:
-            return factor[np.argsort(rows[pivots])]
-        return self.transform(X)
+        count = self._count(len(order))
+        return self._span(X, order[:count], exact=count >= len(order))
 
     def transform(self, X: Matrix) -> Array:
-        dtype = np.float64 if self.exact_ else np.float32
-        if self._whitening is None:
-            self._whitening = _inverse_transpose(np.linalg.cholesky(self.gram(self.landmarks_)))
-        values, whitening = self._similarity(self.landmarks_, dtype), self._whitening.astype(dtype)
-        return in_blocks(lambda rows: _times_upper_triangle(values(rows), whitening), X, len(whitening))
+        return self._coordinates(X, np.float64 if self.exact_ else np.float32)
 
     def adopt(self, coef: Array, intercept: Array) -> None:
         super().adopt(coef, intercept)
-        assert self._whitening is not None
-        self.dual_coef_, self._whitening = coef @ self._whitening.T, None
+        self.dual_coef_ = coef @ self._basis.T
+        del self._basis  # as large as the landmarks' Gram matrix, and not needed to predict
 
     def scores(self, X: Matrix) -> Array:
         values, width = self._similarity(self.landmarks_), self.dual_coef_.shape[1]
@@ -114,17 +103,39 @@ class Kernel(FeatureSpace):
         Z = X if Z is None else Z
         return in_blocks(self._similarity(Z), X, Z.shape[0])
 
+    @cached_property
+    def _basis(self) -> Array:
+        """The landmarks' coefficients in each function of the orthonormal basis, as columns."""
+        return _inverse_transpose(np.linalg.cholesky(self.gram(self.landmarks_)))
+
+    def _count(self, n_rows: int) -> int:
+        return self.n_landmarks or min(_USUAL_LANDMARKS, max(_FEATURE_CELLS // n_rows, _FEWEST_LANDMARKS))
+
+    def _span(self, X: Matrix, rows: Array, exact: bool, precision: Any = np.float64) -> Array:
+        """Make these rows the landmarks, and return the features of all rows."""
+        pivots, factor = self._factorise(X[rows], _REDUNDANT[exact], precision)
+        rank = factor.shape[1]
+        self.exact_, self.landmarks_ = exact, X[rows[pivots[:rank]]]
+        self._basis = _inverse_transpose(factor[:rank])
+        if len(rows) < X.shape[0]:
+            return self._coordinates(X, np.float32)
+        return factor[np.argsort(rows[pivots])].astype(np.float64 if exact else np.float32, copy=False)
+
+    def _coordinates(self, X: Matrix, dtype: Any) -> Array:
+        values, basis = self._similarity(self.landmarks_, dtype), self._basis.astype(dtype)
+        return in_blocks(lambda rows: _times_upper_triangle(values(rows), basis), X, len(basis))
+
     def _similarity(self, landmarks: Matrix, dtype: Any = np.float64) -> Callable[[Matrix], Array]:
         return similarity(self.kernel, landmarks, self.bandwidth_, self.degree, dtype)
 
-    def _factorise(self, rows: Matrix, redundant: float) -> tuple[Array, Array]:
+    def _factorise(self, rows: Matrix, redundant: float, dtype: Any) -> tuple[Array, Array]:
         """An order of the rows, and the lower-trapezoidal L with LLᵀ their Gram matrix in that order."""
-        gram = self.gram(rows)
+        gram = in_blocks(self._similarity(rows, dtype), rows, rows.shape[0])
         size = gram.diagonal().max()
         if not 0 < size < np.inf:
             raise ValueError("K(x, x) must be finite and positive. Check the kernel, or standardise X.")
-        factor, pivots, rank, _ = lapack.dpstrf(gram, tol=redundant * size, lower=True)
-        pivots, factor = pivots - 1, np.tril(factor[:, :rank])
+        factor, pivots, rank, _ = get_lapack_funcs("pstrf", [gram])(gram.T, tol=redundant * size, lower=True)
+        pivots, factor = pivots - 1, np.triu(factor.T[:rank]).T
         if callable(self.kernel) and np.abs(factor @ factor.T - gram[pivots][:, pivots]).max() > 1e-3 * size:
             raise ValueError(
                 "The kernel is not symmetric and positive semi-definite on these rows, so it defines no "
@@ -133,8 +144,22 @@ class Kernel(FeatureSpace):
         return pivots, factor
 
 
+def landmark_order(weights: Array, seed: int) -> Array:
+    """The rows in random order, heavier ones tending to come first."""
+    return np.argsort(np.random.default_rng(seed).standard_exponential(len(weights)) / weights)
+
+
+def _given_bandwidth(bandwidth: ArrayLike, n_columns: int) -> float | Array:
+    given = np.array(bandwidth, dtype=float)
+    if given.shape not in ((), (n_columns,)):
+        raise ValueError(
+            f"bandwidth has shape {given.shape}. Give one number, or one for each of {n_columns} columns."
+        )
+    return given if given.ndim else float(given)
+
+
 def _inverse_transpose(lower: Array) -> Array:
-    return lapack.dtrtri(lower.T, lower=False)[0]
+    return get_lapack_funcs("trtri", [lower])(lower.T, lower=False)[0]
 
 
 def _times_upper_triangle(block: Array, triangle: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scipy import sparse
 
+from riskbound.spaces.adaptive import AdaptiveKernel
 from riskbound.spaces.base import Space
 from riskbound.spaces.features import FeatureMap, Linear, Polynomial
 from riskbound.spaces.kernel import Kernel
@@ -18,6 +19,7 @@ _KINDS: dict[str, type[Space]] = {
     "linear": Linear,
     "polynomial": Polynomial,
     "kernel": Kernel,
+    "adaptive_kernel": AdaptiveKernel,
     "rbf_network": RBFNetwork,
     "network": Network,
     "trees": Trees,

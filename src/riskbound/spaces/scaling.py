@@ -33,13 +33,13 @@ class Scaling:
         shifted = chosen & (centred and not sparse.issparse(X))
         return cls(np.where(shifted, mean, 0.0), np.where(chosen & varies, spread, 1.0))
 
-    def apply(self, X: Matrix) -> Matrix:
-        """A scaled copy of X."""
+    def apply(self, X: Matrix, overwrite: bool = False) -> Matrix:
+        """X, scaled. With ``overwrite``, a dense X is not copied."""
         if sparse.issparse(X) and not self.centre.any():
             X = sparse.csr_array(X)
             return sparse.csr_array((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape)
         X = X.toarray() if sparse.issparse(X) else X
-        scaled = np.subtract(X, self.centre, out=np.empty_like(X), casting="same_kind")
+        scaled = np.subtract(X, self.centre, out=X if overwrite else np.empty_like(X), casting="same_kind")
         scaled *= 1 / self.spread
         return scaled
 

@@ -9,9 +9,10 @@ from scipy import sparse
 from riskbound.arrays import Array
 from riskbound.spaces.base import Matrix
 
-KERNELS = ("rbf", "laplacian", "polynomial")
+KERNELS = ("rbf", "exponential", "laplacian", "polynomial")
 _LEAST_EXPONENT = -60.0  # smaller ones give subnormal float32 numbers, which are slow to multiply
 _PAIRED_ROWS = 200
+_SHARE_OF_MEDIAN = {"rbf": 0.5, "exponential": 2.0}
 
 
 def squared_norms(X: Matrix) -> Array:
@@ -43,16 +44,22 @@ def squared_distances(landmarks: Matrix, factor: float, dtype: Any = np.float64)
 
 
 def similarity(
-    kernel: Any, landmarks: Matrix, bandwidth: float, degree: int, dtype: Any = np.float64
+    kernel: Any, landmarks: Matrix, bandwidth: float | Array, degree: int, dtype: Any = np.float64
 ) -> Callable[[Matrix], Array]:
     """The function from rows to their kernel values with each landmark."""
     if callable(kernel):
         return lambda X: _checked(kernel(X, landmarks), X, landmarks).astype(dtype, copy=False)
+    if isinstance(bandwidth, np.ndarray):
+        plain = similarity(kernel, _divided(landmarks, bandwidth), 1.0, degree, dtype)
+        return lambda X: plain(_divided(X, bandwidth))
     if kernel == "polynomial":
         columns = (landmarks.astype(float) / bandwidth**2).T
         return lambda X: ((1 + _dense(X @ columns)) ** degree).astype(dtype, copy=False)
     if kernel == "laplacian":
         return lambda X: _decay((_manhattan(X, landmarks) / -bandwidth).astype(dtype, copy=False))
+    if kernel == "exponential":
+        squares = squared_distances(landmarks, bandwidth**-2, dtype)
+        return lambda X: _decay(_negative_root(squares(X)))
     exponents = squared_distances(landmarks, -0.5 / bandwidth**2, dtype)
     return lambda X: _decay(exponents(X))
 
@@ -65,13 +72,22 @@ def typical_bandwidth(kernel: str, X: Matrix) -> float:
     elif kernel == "laplacian":
         lengths = _manhattan(rows, rows)
     else:
-        lengths = np.sqrt(np.maximum(squared_distances(rows, 1.0)(rows), 0)) / 2
+        lengths = np.sqrt(np.maximum(squared_distances(rows, 1.0)(rows), 0))
     lengths = lengths[lengths > 1e-6 * lengths.mean()]  # repeated rows say nothing of the scale
-    return float(np.median(lengths)) if len(lengths) else 1.0
+    return float(np.median(lengths)) * _SHARE_OF_MEDIAN.get(kernel, 1.0) if len(lengths) else 1.0
 
 
 def _decay(exponents: Array) -> Array:
     return np.exp(np.clip(exponents, _LEAST_EXPONENT, 0.0, out=exponents), out=exponents)
+
+
+def _negative_root(squares: Array) -> Array:
+    roots = np.sqrt(np.abs(squares, out=squares), out=squares)
+    return np.negative(roots, out=roots)
+
+
+def _divided(X: Matrix, bandwidths: Array) -> Matrix:
+    return sparse.csr_array(X.multiply(1 / bandwidths)) if sparse.issparse(X) else X / bandwidths
 
 
 def _manhattan(X: Matrix, landmarks: Matrix) -> Array:

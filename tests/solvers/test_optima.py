@@ -1,5 +1,7 @@
 """Every convex loss, penalty, storage, weighting and form, against cvxpy."""
 
+from itertools import product
+
 import pytest
 
 from riskbound.penalties import named_penalty
@@ -33,8 +35,8 @@ def test_optimum_matches_cvxpy(loss, penalty, weighted, form):
 def test_gap_bounds_the_true_gap_of_an_unfinished_fit(loss, penalty):
     problem = Problem(loss, weighted=True)
     minimum = reference_minimum(problem, penalty, 0.02, None)
-    for steps in (1, 2, 3, 5, 8):
-        solution = solve(problem.risk(), named_penalty(penalty), 0.02, tol=1e-12, max_iter=steps)
+    for steps, storage in product((1, 2, 3, 5, 8), STORAGES.values()):
+        solution = solve(problem.risk(storage), named_penalty(penalty), 0.02, tol=1e-12, max_iter=steps)
         assert problem.objective(solution, penalty, 0.02) - minimum <= solution.gap + REFERENCE_ERROR
         assert (solution.warning is None) == (solution.gap <= 1e-12 * solution.objective)
 

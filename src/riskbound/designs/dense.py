@@ -126,6 +126,6 @@ def weighted_gram(block: Array, weights: Array) -> Array:
     negative = weights.min(initial=0) < 0
     if negative and weights.max() > 0:
         return (block.T * weights) @ block
-    scaled = block * np.sqrt(np.abs(weights))[:, None]
+    scaled = np.multiply(block, np.sqrt(np.abs(weights))[:, None], dtype=weights.dtype)
     gram = scaled.T @ scaled
     return -gram if negative else gram

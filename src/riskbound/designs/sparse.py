@@ -12,7 +12,9 @@ from riskbound.designs.base import Design
 from riskbound.designs.dense import DenseDesign
 
 _DENSE_GRAM_FILL = 0.03  # fuller than this, BLAS on dense blocks beats the sparse product
-_COMPILED_GRAM_FILL, _COMPILED_FROM_ENTRIES = 0.15, 5000
+_COMPILED_GRAM_FILL = 0.15
+_COMPILED_FROM_ENTRIES = 5000
+_COMPILED_FROM_OUTPUTS = 4
 _GRAM_BLOCK_ROWS = 2048
 
 
@@ -103,7 +105,12 @@ class SparseColumns(SparseDesign):
         return replace(self, matrix=sparse.csc_array(parts, shape=self.matrix.shape))
 
     def _transposed_times(self, pull: Array) -> Array:
-        return np.ascontiguousarray((self._transposed @ pull.T).T)
+        matrix = self.matrix
+        if len(pull) < _COMPILED_FROM_OUTPUTS or matrix.nnz < _COMPILED_FROM_ENTRIES:
+            return np.ascontiguousarray((self._transposed @ pull.T).T)
+        from riskbound.designs.sparse_kernels import correlate_columns
+
+        return correlate_columns(matrix.indptr, matrix.indices, matrix.data, np.ascontiguousarray(pull.T))
 
     def _grams(self, weights: Array) -> Array:
         matrix = self._by_rows

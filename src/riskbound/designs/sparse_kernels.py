@@ -15,3 +15,19 @@ def add_upper_gram(pointers: Array, columns: Array, values: Array, weights: Arra
             line, factor = gram[np.uint64(columns[first])], weights[row] * values[first]
             for second in range(first, end):
                 line[np.uint64(columns[second])] += factor * values[second]
+
+
+@kernel
+def correlate_columns(pointers: Array, rows: Array, values: Array, pulls: Array) -> Array:
+    """Σ pull·x over each stored column, for (n_rows, n_outputs) ``pulls``, as (n_outputs, n_columns)."""
+    outputs = pulls.shape[1]
+    products, sums = np.empty((outputs, len(pointers) - 1)), np.zeros(outputs)
+    for column in range(len(pointers) - 1):
+        for at in range(np.uint64(pointers[column]), np.uint64(pointers[column + 1])):
+            row, value = np.uint64(rows[at]), values[at]
+            for output in range(outputs):
+                sums[output] += value * pulls[row, output]
+        for output in range(outputs):
+            products[output, column] = sums[output]
+            sums[output] = 0.0
+    return products

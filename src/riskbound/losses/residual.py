@@ -31,7 +31,7 @@ class Huber(PiecewiseQuadratic, ResidualLoss):
     def __init__(self, threshold: float = 1.0) -> None:
         if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
             raise ValueError(f"Huber's threshold must be a positive number, not {threshold!r}.")
-        self.threshold = threshold
+        self.threshold: float = threshold
 
     @property
     def slopes(self) -> tuple[float, float]:
@@ -44,7 +44,7 @@ class Quantile(PiecewiseQuadratic, ResidualLoss):
     def __init__(self, level: float = 0.5) -> None:
         if not (isinstance(level, Real) and 0 < level < 1):
             raise ValueError(f"A quantile's level must lie strictly between 0 and 1, not {level!r}.")
-        self.level = level
+        self.level: float = level
 
     @property
     def slopes(self) -> tuple[float, float]:
@@ -59,7 +59,7 @@ class Power(ResidualLoss):
     def __init__(self, p: float = 1.5) -> None:
         if not (isinstance(p, Real) and 1 <= p < math.inf):
             raise ValueError(f"The power p must be at least 1, where the loss is convex, not {p!r}.")
-        self.p = p
+        self.p: float = p
 
     @property
     def smooth(self) -> bool:  # type: ignore[override]
@@ -88,7 +88,7 @@ class Power(ResidualLoss):
         return (self.p - 1) * (np.abs(slope) / self.p) ** (self.p / (self.p - 1))
 
     def envelope(self, t: Array, anchor: Array, width: float) -> tuple[Array, Array]:
-        return (Absolute() if self.p == 1 else super()).envelope(t, anchor, width)
+        return Absolute().envelope(t, anchor, width) if self.p == 1 else super().envelope(t, anchor, width)
 
     def lipschitz(self, radius: float = math.inf) -> float:
         return float(self.p * radius ** (self.p - 1))

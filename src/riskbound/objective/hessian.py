@@ -31,13 +31,19 @@ class Hessian:
 
     @classmethod
     def at(
-        cls, point: Point, rows: float = math.inf, single: bool = False, columns: Array | None = None
+        cls,
+        point: Point,
+        rows: float = math.inf,
+        single: bool = False,
+        columns: Array | None = None,
+        reused: bool = True,
     ) -> "Hessian":
         """The Hessian from about ``rows`` rows at most, drawn in proportion to their curvature.
 
-        With ``single``, in float32. With ``columns``, for those columns and the intercept alone.
+        With ``single``, in float32. With ``columns``, for those columns and the intercept alone. One
+        that is not ``reused`` for many products is spared a float32 copy of all the rows.
         """
-        return cls(*point.parts.map_sum(_curved, rows / point.risk.n_rows, single, columns))
+        return cls(*point.parts.map_sum(_curved, rows / point.risk.n_rows, single, columns, reused))
 
     def times(self, direction: Array) -> Array:
         return self.parts.sum(_times, direction)
@@ -77,7 +83,9 @@ def _draw(size: Array, share: float, seed: int) -> tuple[Rows, Array | float]:
     return np.flatnonzero(size), 1.0
 
 
-def _curved(part: Scored, share: float, single: bool, columns: Array | None) -> tuple[Curved, int]:
+def _curved(
+    part: Scored, share: float, single: bool, columns: Array | None, reused: bool
+) -> tuple[Curved, int]:
     design, terms = part.shard.design, part.shard.terms
     curvature = terms.curvature(part.scores)
     if columns is not None:
@@ -88,7 +96,8 @@ def _curved(part: Scored, share: float, single: bool, columns: Array | None) -> 
     if single:
         terms = replace(terms, targets=terms.targets.astype(np.float32))
         curvature = np.where(curvature < 1e-25, 0, curvature).astype(np.float32)  # subnormal numbers are slow
-    design = design.single_precision(rows) if single else design.rows(rows)
+    copied = single and (reused or not isinstance(rows, slice))
+    design = design.single_precision(rows) if copied else design.rows(rows)
     return Curved(design, terms, curvature, part.shard.seed + 1), design.n_rows
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective.shards import Shard, Shards
+from riskbound.objective.shards import LocalShards, Shard, Shards
 
 if TYPE_CHECKING:
     from riskbound.objective.risk import EmpiricalRisk
@@ -76,6 +76,15 @@ def first_point(risk: "EmpiricalRisk", params: Array) -> Point:
     return Point(risk, params, value, gradient, parts)
 
 
+def point_with_slopes(risk: "EmpiricalRisk", params: Array, slopes: Array) -> Point:
+    """A point of a risk in memory, with a dual engine's own slopes in place of the loss's derivatives."""
+    assert isinstance(risk.shards, LocalShards)
+    edges = np.cumsum([shard.design.n_rows for shard in risk.shards.parts])
+    pairs = LocalShards(list(zip(risk.shards.parts, np.split(slopes, edges[:-1], axis=1), strict=True)))
+    parts, (value, gradient) = pairs.map_sum(_score_with_slopes, params)
+    return Point(risk, params, value, gradient, parts)
+
+
 def _finite(value: float, gradient: Array) -> bool:
     return math.isfinite(value + gradient.sum())
 
@@ -92,6 +101,17 @@ def _score(shard: Shard, params: Array, previous: Array | None = None) -> tuple[
         value += float(losses.sum())
         gradient += block.correlate(terms.gradient(block_slopes))
     return Scored(shard, scores, slopes, scores if previous is None else previous), (value, gradient)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _score_with_slopes(pair: tuple[Shard, Array], params: Array) -> tuple[Scored, tuple[float, Array]]:
+    shard, slopes = pair
+    scores = shard.design.scores(params)
+    value = float(shard.terms.evaluate(scores)[0].sum())
+    return Scored(shard, scores, slopes, scores), (
+        value,
+        shard.design.correlate(shard.terms.gradient(slopes)),
+    )
 
 
 def _rescore(part: Scored, params: Array) -> tuple[Scored, tuple[float, Array]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.designs import SparseDesign, as_design
+from riskbound.designs.sparse import SparseColumns
 from riskbound.losses import Loss, ResidualLoss
 from riskbound.losses.terms import Terms
 from riskbound.objective.point import Point, first_point
@@ -65,7 +66,9 @@ class EmpiricalRisk:
     def _in_memory(cls, whole: Shard, offsets: Array, baseline: float, n_jobs: int | None) -> Self:
         design, terms = whole.design, whole.terms
         work = design.entries.size + 8 * terms.targets.size
-        count = 2 ** sum(work >= size for size in _SHARD_DOUBLINGS)
+        count = (
+            1 if isinstance(design, SparseColumns) else 2 ** sum(work >= size for size in _SHARD_DOUBLINGS)
+        )
         edges = [design.n_rows * index // count for index in range(count + 1)]
         runs = [slice(start, stop) for start, stop in pairwise(edges) if start < stop]
         parts = (

@@ -7,6 +7,8 @@ Blending fits from either side of the boundary gives a feasible model, even wher
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
@@ -18,6 +20,8 @@ _MAX_FITS = 60
 
 @dataclass(frozen=True)
 class _Fit:
+    """Parameters, with their risk and penalty, and the alpha at which they are about optimal."""
+
     alpha: float
     params: Array
     value: float
@@ -38,21 +42,31 @@ def minimise_within(
         solution = minimise(
             risk, penalty.times(alpha), replace(goal, tol=goal.tol * min(share, 1) / 4), start
         )
-        start, size = risk.join(solution.coef, solution.intercept), penalty.value(solution.coef)
-        fit = _Fit(alpha, start, solution.objective - alpha * size, size)
+        size, previous_size = penalty.value(solution.coef), inside.size
+        fit = _Fit(
+            alpha, risk.join(solution.coef, solution.intercept), solution.objective - alpha * size, size
+        )
         inside, outside = (fit, outside) if size <= radius else (inside, fit)
         n_iter += solution.n_iter
         proven = not math.isnan(solution.gap)
         lower = max(lower, solution.objective - (solution.gap if proven else 0.0) - alpha * radius)
         candidate = inside if outside is None else _on_boundary(risk, penalty, radius, inside, outside)
-        best = min(best, candidate, key=lambda fit: fit.value)
-        reached = best.value - lower <= goal.allowance(risk, best.value)
+        best, start = min(best, candidate, key=lambda fit: fit.value), candidate.params
+        allowance = goal.allowance(risk, best.value)
+        reached = best.value - lower <= allowance
         if reached or (outside is not None and inside.alpha <= outside.alpha * (1 + 1e-10)):
             break
-        alpha = _next_alpha(inside, outside, radius, by_chord=attempt % 3 == 2 or not risk.loss.smooth)
+        if outside is not None:
+            alpha = _between(
+                inside, outside, candidate.alpha if risk.loss.smooth and attempt % 3 < 2 else 0.0
+            )
+        elif 0 < size < 1.2 * previous_size:  # the fit has stopped growing, so the constraint may be idle
+            alpha = min(max(allowance / (2 * radius), alpha / 1000), alpha / 2)
+        else:
+            alpha *= min(max(size / radius, 0.03), 0.3)
     gap = max(best.value - lower, 0.0) + 1e-15 * (best.value + alpha * radius) if proven else math.nan
     missed = (
-        f"The search for the radius stopped short of tol={goal.tol:g}. Standardise the columns, or raise tol."
+        f"The search for the radius fell short of tol={goal.tol:g}. Standardise the columns, or raise tol."
     )
     warning = None if reached or not risk.loss.convex else solution.warning or missed
     return Solution(*risk.split(best.params), best.value, gap, n_iter, solution.engine, warning)
@@ -63,24 +77,29 @@ def _on_boundary(
 ) -> _Fit:
     """The furthest feasible blend on the way from ``inside`` to ``outside``."""
     way = outside.params - inside.params
+    used = risk.coef((way != 0) | (inside.params != 0))
+    first, change = risk.coef(inside.params)[used], risk.coef(way)[used]
     low, high = 0.0, 1.0
     for _ in range(45):
         middle = (low + high) / 2
-        feasible = penalty.value(risk.coef(inside.params + middle * way)) <= radius
-        low, high = (middle, high) if feasible else (low, middle)
-    params = inside.params + low * way
-    return _Fit(math.nan, params, risk.at(params).value, radius)
+        low, high = (middle, high) if penalty.value(first + middle * change) <= radius else (low, middle)
+    point = risk.at(inside.params + low * way)
+    # At the optimum, the risk's pull outwards balances alpha times the penalty's pull inwards.
+    inwards = radius + penalty.l2 * float(np.vdot(point.coef, point.coef))
+    outwards = -float(np.vdot(risk.coef(point.gradient), point.coef))
+    return _Fit(outwards / inwards, point.params, point.value, radius)
 
 
-def _next_alpha(inside: _Fit, outside: _Fit | None, radius: float, by_chord: bool) -> float:
-    if outside is None:
-        return inside.alpha * min(max(inside.size / radius, 0.03), 0.3)
-    if math.isinf(inside.alpha):
-        return outside.alpha * 4
-    span = math.log(inside.alpha / outside.alpha)
+def _between(inside: _Fit, outside: _Fit, guess: float) -> float:
+    """The next alpha: ``guess`` if it lies between the two fits' own, or else the slope of their chord.
+
+    The chord is what finds the corners of a piecewise linear trade-off.
+    """
+    if outside.alpha < guess < inside.alpha:
+        return guess
     chord = (inside.value - outside.value) / (outside.size - inside.size)
-    if by_chord or inside.size == 0:  # the chord's slope finds the corners of a piecewise linear trade-off
-        share = math.log(chord / outside.alpha) / span if chord > 0 else 0.5
-    else:
-        share = math.log(outside.size / radius) / math.log(outside.size / inside.size)
+    if math.isinf(inside.alpha):
+        return max(chord, 2 * outside.alpha)
+    span = math.log(inside.alpha / outside.alpha)
+    share = math.log(chord / outside.alpha) / span if chord > 0 else 0.5
     return outside.alpha * math.exp(span * min(max(share, 0.01), 0.99))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from riskbound.arrays import Array
+from riskbound.losses import Squared, SquaredMargin
 from riskbound.objective import EmpiricalRisk, Hessian, Point
 from riskbound.threads import parallel_map
 
@@ -19,6 +20,7 @@ _ROWS_PER_PARAMETER = 40
 _MEMORY = 30
 _USUAL_RENEWALS = 8
 _FEW_ROWS = 4000
+_ONE_SHOT_WIDTH = 300
 _BLOCK_ENTRIES = 2**25
 _STALE_BLOCKS = 0.2  # refactor once the products since last time cost this share of doing so
 _MAX_PRODUCTS = 500
@@ -124,7 +126,7 @@ class QuasiNewton(_Finder):
             self.renewals += 1
             if self.renewals > _USUAL_RENEWALS or (progress > 0.1 and decrement < 1e-4 * abs(point.value)):
                 self.distrust()  # by now the Hessian barely changes, so the sample is at fault
-        self.solve = self._inverse(Hessian.at(point, self.rows, self.single).matrix())
+        self.solve = self._inverse(Hessian.at(point, self.rows, self.single, reused=False).matrix())
         self.cost = factoring_cost(point.risk, self.rows, gradient.size)
         self.pairs.clear()
         self.age, self.scale = 0, 1.0
@@ -243,6 +245,8 @@ def hessian_rows(risk: EmpiricalRisk) -> float:
     """How many rows to sample: as many as cost about one pass, and enough for each parameter."""
     if risk.n_rows <= max(_FEW_ROWS, 2 * risk.width):
         return math.inf
+    if isinstance(risk.loss, Squared | SquaredMargin) and risk.width * risk.n_outputs <= _ONE_SHOT_WIDTH:
+        return math.inf  # the Hessian never changes, so an exact one ends the fit at once
     affordable = 16 * risk.n_rows / max(risk.width * risk.n_outputs, 1)
     rows = max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), _FEW_ROWS, affordable)
     return 3 * risk.n_rows if rows > risk.n_rows / 2 or risk.spiky else rows

@@ -9,7 +9,8 @@ from itertools import chain
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.dual_rule import DualPlan, dual_plan
+from riskbound.solvers.dual_rule import dual_plan
+from riskbound.solvers.interior import interior_point, suits_interior_point
 from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
 from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.proximal import ProximalNewton
@@ -25,20 +26,23 @@ def choose_engine(
 
     With no penalty, ``allowed`` may mark the only parameters that can leave zero.
     """
+    if suits_interior_point(risk, penalty):
+        return "interior point", _then_primal(interior_point(risk, penalty, goal), risk, penalty, start, goal)
     plan = dual_plan(risk, penalty)
     if plan is not None:
-        return "dual coordinate descent", _dual_then_primal(risk, penalty, start, goal, plan)
+        from riskbound.solvers.dual_descent import dual_descent
+
+        steps = dual_descent(risk, penalty, start, goal, plan)
+        return "dual coordinate descent", _then_primal(steps, risk, penalty, start, goal)
     return _primal_engine(risk, penalty, start, goal, allowed)
 
 
-def _dual_then_primal(
-    risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, plan: DualPlan
+def _then_primal(
+    steps: Iterator[Step], risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal
 ) -> Iterator[Step]:
-    """Dual descent stalls on badly conditioned rows, and a primal engine then takes over."""
-    from riskbound.solvers.dual_descent import dual_descent
-
+    """A specialised engine may stall on badly conditioned rows, and a general one then takes over."""
     step = None
-    for step in dual_descent(risk, penalty, start, goal, plan):
+    for step in steps:
         yield step
     if step and step.value + penalty.value(step.point.coef) < risk.at(risk.origin()).value:
         start = step.point.params

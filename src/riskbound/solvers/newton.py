@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.directions import direction_finder, ridge
+from riskbound.solvers.directions import direction_finder, hessian_rows, ridge
 from riskbound.solvers.line_search import search
 from riskbound.solvers.records import Step
 
@@ -37,7 +37,12 @@ def newton(point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[
 def sampled_start(risk: EmpiricalRisk, penalty: NormPenalty) -> Array:
     """A rough fit on a sample of the rows, where that saves passes over them all."""
     share = max(_SAMPLE_ROWS_PER_PARAMETER * risk.width * risk.n_outputs / risk.n_rows, 1 / 32)
-    if share > 1 / 5 or risk.n_entries < _WORTH_SAMPLING_ENTRIES or not penalty or risk.spiky:
+    if (
+        share > 1 / 5
+        or risk.n_entries < _WORTH_SAMPLING_ENTRIES
+        or not penalty
+        or hessian_rows(risk) > risk.n_rows
+    ):
         return risk.origin()
     point = risk.sample(share).at(risk.origin())
     for step in islice(newton(point, penalty), 12):

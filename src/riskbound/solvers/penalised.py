@@ -45,7 +45,7 @@ def minimise(
         point.params if penalty or allowed is not None else least_norm(risk, point.params)
     )
     objective = _objective(outcome.step, penalty)
-    return Solution(coef, intercept, objective, outcome.gap, outcome.n_iter, engine, outcome.warning)
+    return Solution(coef, intercept, objective, outcome.gap, max(outcome.n_iter, 1), engine, outcome.warning)
 
 
 def minimise_constant(risk: EmpiricalRisk, goal: Goal) -> Solution:
@@ -63,8 +63,9 @@ def _while_improving(
     steps: Iterator[Step], penalty: NormPenalty, goal: Goal
 ) -> Iterator[tuple[int, Step, float]]:
     """Numbered steps with their objectives, until the limit, or until rounding error has the upper hand."""
-    lowest, idle = math.inf, 0
-    for count, step in enumerate(steps):
+    lowest, idle, count = math.inf, 0, -1
+    for step in steps:
+        count += 1 + step.skipped
         objective = _objective(step, penalty)
         yield count, step, objective
         working = objective < lowest * (1 - 1e-14) or (step.smoothed and step.decrement > 1e-14 * objective)

@@ -31,11 +31,14 @@ class Step:
         The fall in the objective that the step's linear model promised.
     smoothed : bool
         Whether the point belongs to the risk with its kinks rounded.
+    skipped : int
+        How many steps before this one were not reported.
     """
 
     point: Point
     decrement: float = math.inf
     smoothed: bool = False
+    skipped: int = 0
 
     @property
     def value(self) -> float:

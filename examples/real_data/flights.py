@@ -13,7 +13,7 @@ import riskbound as rb
 
 
 def load(path):
-    """Features and labels of the flights that arrived. Every unit and limit is fixed, not read from the rows."""
+    """Features and labels of the flights that arrived. No unit or limit is read from the rows."""
     flights = rb.read_table(path, ["arr_delay", "dep_delay", "distance", "hour", "month", "origin"])
     arrived = flights.drop_nulls("arr_delay")
     print(f"{len(arrived):,} flights; {len(flights) - len(arrived):,} with no arrival delay are left out.")
@@ -32,7 +32,7 @@ def load(path):
 def on_all_rows(X, y):
     """Train on every row, and bound the error with no row held out."""
     bounds = rb.complexity.uniform_bounds(rb.ERMClassifier().fit(X, y), X, y)
-    print(f"\nThe best constant answer has error {min(y.mean(), 1 - y.mean()):.1%}.\n{bounds}")
+    print(f"\n{bounds}", *bounds.certificate.notes(), sep="\n")
     return bounds.certificate
 
 

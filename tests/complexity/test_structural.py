@@ -71,6 +71,11 @@ def test_sparsity_pays_for_the_support(plane):
     assert model.table_["penalty"] == pytest.approx(expected)
 
 
+def test_separable_rows_raise_no_warning(plane):
+    X = plane[0][:300, :3]
+    assert rb.SRMClassifier("sparsity").fit(X, X[:, 1] > 0).certificate_.empirical_risk == 0
+
+
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_radius(plane, penalty):
     X, y = plane
@@ -131,6 +136,14 @@ def test_saving_summary_and_plot(disc, tmp_path):
     drawn = {line.get_label(): line.get_ydata() for line in model.plot(style.detached_axes()).lines}
     assert drawn["bound"] == pytest.approx(drawn["empirical risk"] + drawn["penalty"])
     assert drawn["chosen"] == pytest.approx([model.certificate_.upper])
+
+
+def test_an_exact_winner_saves_and_copied_rows_are_counted(tmp_path):
+    X, y = np.arange(400.0).repeat(2)[:, None], np.arange(800) >= 200
+    rb.save(rb.SRMClassifier(["thresholds", "intervals"]).fit(X, y), tmp_path / "srm.model")
+    loaded = rb.load(tmp_path / "srm.model")
+    assert np.array_equal(loaded.predict(X), y)
+    assert (loaded.certificate_.identical_rows, loaded.certificate_.baseline) == (400, 0.25)
 
 
 def test_it_is_a_scikit_learn_estimator():

@@ -41,7 +41,8 @@ def _extreme_runs(weights: Any, order: Any, ends_tie: Any, bounded: bool) -> tup
     rising, falling = np.zeros(draws), np.zeros(draws)
     largest, smallest = np.zeros(draws), np.zeros(draws)
     for position in range(len(order)):
-        prefetch(weights, order[min(position + LOOK_AHEAD, len(order) - 1)] * draws)
+        coming = order[min(position + LOOK_AHEAD, len(order) - 1)]
+        prefetch(weights, coming * draws)  # type: ignore[call-arg]
         row = weights[order[position]]
         floor = 0.0 if ends_tie[position] else -np.inf
         for draw in range(draws):

@@ -67,7 +67,13 @@ class Fitted:
         fit = self.empirical_risk if evidence.fit is None else evidence.fit
         certificate = self.claim.certify(fit, self.n, evidence.deviation, method, *assumptions)
         observed = certificate.empirical_risk if evidence.fit is None else self.empirical_risk
-        return replace(certificate, empirical_risk=observed, cap=self.scale.cap)
+        return replace(certificate, empirical_risk=observed, cap=self.scale.cap, baseline=self._baseline())
+
+    def _baseline(self) -> float | None:
+        """The error of always giving the commonest label, where the claim is about error."""
+        if self.labels is None or self.costs is not None or self.claim.kind != "risk":
+            return None
+        return float(1 - np.bincount(self.labels.truth).max() / self.n)
 
     def finite_of(self, description: str, log_size: float) -> Evidence:
         return Evidence(description, finite_deviation(self.n, log_size, self.claim.width))

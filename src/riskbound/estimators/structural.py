@@ -1,11 +1,13 @@
 """Structural risk minimisation: choose among nested classes by their bounds, with no held-out rows."""
 
 import math
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted
@@ -15,6 +17,7 @@ from riskbound.certificates import Certificate
 from riskbound.complexity.claims import Claim
 from riskbound.complexity.comparison import OTHERWISE, aligned, term_cells
 from riskbound.complexity.reading import NotApplicable
+from riskbound.estimators.folds import distinct_rows
 from riskbound.estimators.inputs import is_frame, target_column
 from riskbound.estimators.structures import Level, nested_classes
 from riskbound.estimators.targets import from_one_hot
@@ -109,6 +112,8 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
             self._names.append(level.name)
             self._bounds.append(bound)
             floor, width = bound.terms["capacity"], bound.loss_range[1] - bound.loss_range[0]
+        repeats = int(len(y) - distinct_rows(X, y).max() - 1)
+        self._bounds[self.best_index_] = replace(self._bounds[self.best_index_], identical_rows=repeats)
         self.estimator_ = chosen
         return self
 
@@ -230,7 +235,10 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _fit_level(level: Level, X: Any, y: Array, delta: float) -> tuple[Any, Certificate]:
-    model = level.estimator.fit(X, y)
+    with warnings.catch_warnings():
+        # Separating the rows leaves the surrogate without a minimiser, but is all that the bound asks for.
+        warnings.filterwarnings("ignore", "No minimiser exists", ConvergenceWarning)
+        model = level.estimator.fit(X, y)
     try:
         return model, level.certify(model, X, y, Claim(delta))
     except NotApplicable as reason:

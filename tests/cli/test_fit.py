@@ -108,6 +108,7 @@ def test_rows_with_no_target_are_counted_in_the_claim(loans):
 def test_a_likely_leak_is_named_and_kept(loans):
     assert "'loss' predicts the target" in run(f"fit loans.csv --target status {QUICK} --out m").err
     assert "loss" in rb.load("m").feature_names_in_
+    assert "'loss' predicts the target" in run("show m").err
     assert "leak" not in run(FIT).err
 
 

@@ -155,6 +155,16 @@ def test_every_container_gives_the_same_certificate(data, container):
     assert found == expected
 
 
+def test_long_arrays_in_cells_are_compared_whole():
+    cells = np.zeros((3, 2000))
+    cells[1, 1000] = 1
+    assert distinct_rows(pd.DataFrame({"signal": list(cells), "site": "a"}), np.zeros(3)).tolist() == [
+        0,
+        1,
+        0,
+    ]
+
+
 def test_a_vocabulary_is_learned_from_training_rows_only():
     texts = [f"{'win' if row % 2 else 'hello'} word{row}" for row in range(50)]
     certified = CertifiedModel(make_pipeline(CountVectorizer(), MultinomialNB())).fit(texts, [0, 1] * 25)
@@ -283,6 +293,8 @@ def test_a_requirement_gets_a_verdict(data, at_most, verdict):
         ({}, {"sample_weight": np.ones(200)}, "max_weight"),
         ({}, {"sample_costs": np.ones((200, 2))}, "loss_range"),
         ({"loss_range": (0, 1)}, {"sample_costs": np.tile([0, 2], (200, 1))}, "outside the range"),
+        ({"loss_range": (0, 1)}, {"sample_costs": np.ones((9, 2))}, "inconsistent"),
+        ({"loss_range": (0, 1)}, {"sample_costs": np.ones((200, 3))}, "a column for each"),
         ({}, {"y": ["a"] * 200}, "only one class"),
         ({}, {"y": ["a", None] * 100}, "missing"),
         ({}, {"y": ["a", "b"]}, "inconsistent"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from riskbound.cli.options import Json, Model
-from riskbound.cli.output import say, say_json, say_table
+from riskbound.cli.output import note, say, say_json, say_table
 
 if TYPE_CHECKING:
     from riskbound import CertifiedModel
@@ -18,6 +18,7 @@ def show(model: Model, *, json: Json = False) -> None:
     loaded = load(model)
     if not hasattr(loaded, "certificate_"):
         raise ValueError(f"'{model}' holds no certificate. Train with `riskbound fit` or CertifiedModel.")
+    note(*(f"Warning: {leak}" for leak in loaded.source_.get("leak_warnings", ())))
     say_model(loaded, json)
 
 

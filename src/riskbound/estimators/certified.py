@@ -159,10 +159,10 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
             Further arguments of the estimator's ``fit`` with one value per row, such as ``groups``.
         """
         claim, seed = Claim(self.delta, "upper", at_most=self.at_most), self._seed()
-        X, y, *_ = indexable(X, as_column(y, "y"), *row_arguments.values())
+        X, y, *_ = indexable(X, as_column(y, "y"), sample_costs, *row_arguments.values())
         task = self._task(y, sample_costs)
-        # Scoring the truth itself finds a fault in the declarations before any time is spent on training.
-        claim.check_requirement(task.losses(ALL_ROWS, task.y, task.cap(ALL_ROWS)).scale)
+        # Scoring one row finds a fault in the declarations before any time is spent on training.
+        claim.check_requirement(task.losses(slice(1), task.y[:1], task.cap(ALL_ROWS)).scale)
         distinct = distinct_rows(X, task.y)
         sampling, unit = self._sampling(distinct, cluster, sample_weight)
         units = np.arange(len(y)) if sampling.cluster is None else sampling.cluster
@@ -177,7 +177,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         bounds = certify_folds(scores, claim)
         self.best_fold_, certificate = choose_fold(scores, bounds)
         self.best_constant_, baseline = task.best_constant(_row_shares(sampling, len(y)), certificate.cap)
-        repeats = int(len(y) - distinct.max() - 1)
+        repeats = int(len(y) - distinct.max() - 1) if cluster is None else None
         self.certificate_ = replace(certificate, baseline=baseline, identical_rows=repeats, seed=seed)
         self.estimator_, self.fold_certificates_ = fits[self.best_fold_].model, bounds
         self.row_folds_, self.held_out_predictions_ = row_folds, _in_row_order(fits, row_folds)

@@ -58,6 +58,10 @@ def _fingerprints(X: Any) -> Iterable[int]:
     """A 64-bit hash of each row, so that no second copy of the data is kept."""
     if nw.dependencies.is_polars_dataframe(X):
         return X.hash_rows().to_list()
+    if nw.dependencies.is_pandas_dataframe(X) and np.dtype(object) not in set(X.dtypes):
+        from pandas.util import hash_pandas_object
+
+        return hash_pandas_object(X, index=False, categorize=False).tolist()
     if sparse.issparse(X):
         X = X.copy()
         X.sum_duplicates()
@@ -72,4 +76,6 @@ def _fingerprints(X: Any) -> Iterable[int]:
 def _fingerprint(row: Any) -> int:
     if isinstance(row, np.ndarray) and row.dtype.kind in "biuf":
         return hash((row + 0).tobytes())  # Adding zero turns -0.0 into 0.0.
-    return hash(repr(row.tolist() if isinstance(row, np.ndarray) else row))
+    if isinstance(row, np.ndarray | list | tuple):
+        return hash(tuple(map(_fingerprint, row)))
+    return hash(repr(row))  # Numbers would not do: -1 and -2 have one hash, and NaN has many.

@@ -71,6 +71,8 @@ class Regression:
             raise ValueError(f"The certified loss must be 'absolute' or 'squared'; got {self.loss!r}.")
         if np.ptp(self.y) == 0:
             raise ValueError(f"The target is {self.y[0]:g} in every row. Add rows in which it differs.")
+        if self.target_range is not None:
+            check_within(self.y, check_range(self.target_range, "target_range"), "The target")
 
     def cap(self, rows: Rows) -> float | None:
         """The cap of a model trained on these rows: unless declared, the loss across their targets' range."""

@@ -1,0 +1,1 @@
+"""Beyond one machine: rows held by Dask. This is the only package that imports it."""

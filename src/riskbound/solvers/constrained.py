@@ -16,6 +16,7 @@ from riskbound.solvers.penalised import minimise, minimise_constant
 from riskbound.solvers.records import Goal, Solution
 
 _MAX_FITS = 60
+_STEP_BUDGET = 4  # all the fits together may take this many times max_iter
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def minimise_within(
         best, start = min(best, candidate, key=lambda fit: fit.value), candidate.params
         allowance = goal.allowance(risk, best.value)
         reached = best.value - lower <= allowance
-        if reached or (outside is not None and inside.alpha <= outside.alpha * (1 + 1e-10)):
+        cornered = outside is not None and inside.alpha <= outside.alpha * (1 + 1e-10)
+        if reached or cornered or n_iter >= _STEP_BUDGET * goal.max_iter:
             break
         if outside is not None:
             alpha = _between(

@@ -88,6 +88,9 @@ def test_spelling_does_not_make_an_error(run, spellings):
 
 def test_letter_case_can_be_declared_to_matter(run):
     write("s.csv", "y,p", [("a", "A"), ("b", "b")])
+    assert run("select s.csv --truth y --letter-case keep --cost a:A=3 --json")["empirical_risks"] == {
+        "p": 1.5
+    }
     assert (
         run("certify s.csv --truth y --pred p --letter-case keep --json")["certificate"]["empirical_risk"]
         == 0.5
@@ -117,6 +120,15 @@ def test_select_joins_files_by_id(run):
         assert (found["winner"], found["comparison"]["verdict"]) == ("new", "better")
         assert found["comparison"]["p_value"] == pytest.approx(2 * 0.5**20)
     assert "undecided" in run("select old.csv new.csv --id item --scores --range 0 1 --at-least 0.8", 1)
+
+
+def test_select_sets_remarks_aside_but_not_a_model_that_often_failed(run):
+    write("r.csv", "prompt,a,b", [("add 2 and 3", 1, 0), ("sort", 0, 0)])
+    found = run("select r.csv --range 0 1 --json")
+    assert list(found["empirical_risks"]) == ["b", "a"]
+    assert "'prompt'" in found["inputs"][0]["notes"][0]
+    write("r.csv", "a,b", [("timeout", 0), ("timeout", 0), (1, 0)])
+    assert "timeout" in run("select r.csv --range 0 1", 2)
 
 
 def test_select_reads_standard_input_and_keeps_names_harmless(run, monkeypatch):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import multinomial
 
 import riskbound as rb
+from riskbound.certificates.dirichlet import _outlasts
 
 
 def exact_tail(losses, u):
@@ -75,6 +76,14 @@ def test_large_samples_agree_with_the_closed_form_that_they_nearly_have(n, error
     jitter = np.random.default_rng(0).random(n) * 1e-12
     upper = rb.bound(np.maximum(flags(errors, n), jitter), (0, 1), delta).upper
     assert exact <= upper <= exact + 1e-7 * abs(exact - errors / n) + 1e-12
+
+
+def test_no_step_of_the_search_overflows_when_most_losses_are_at_the_top():
+    for seed in range(40):
+        losses = np.clip(1 + 1e-3 * np.random.default_rng(seed).standard_normal(150), 0, 1)
+        upper = rb.bound(losses, (0, 1), 1e-40).upper
+        gaps = np.append(losses, 1) - upper
+        assert _outlasts(gaps[gaps > 0], -gaps[gaps < 0]) == pytest.approx(1e-40, rel=1e-5, abs=0)
 
 
 def test_a_million_distinct_losses_approach_the_normal_limit():

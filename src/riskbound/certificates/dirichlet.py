@@ -15,6 +15,7 @@ from ..inequalities.tools import Floats
 _MAX_DUELS = 4096  # the exact recurrence is the quicker way up to this many steps
 _SERIES_TERMS = 32  # even, so that the last term bounds the rest
 _SERIES_RADIUS = 0.5
+_MAX_REACH = 1e9  # beyond this the powers in the series would overflow
 _MAX_BLOCK = 4096
 _MAX_NODES = 2**18
 _ACCURACY = 1e-11  # relative error aimed at, for aliasing and for truncation
@@ -113,9 +114,12 @@ class RandomMean:
         offsets, counts, ends, series = self._power_sums
         shifted = s * (u - self._median)
         z = s / (1 + shifted) * (self.values[-1] - self.values[0])
-        level = np.count_nonzero(np.abs(offsets[ends[1:] - 1]) * np.abs(z).max() <= _SERIES_RADIUS)
+        reach = np.abs(z).max()
+        level = np.count_nonzero(np.abs(offsets[ends[1:] - 1]) * reach <= _SERIES_RADIUS)
+        if reach > _MAX_REACH:
+            level = 0
         far = slice(ends[level], None)
-        powers = np.vander(z, _SERIES_TERMS + 1, increasing=True)
+        powers = np.vander(z * (level > 0), _SERIES_TERMS + 1, increasing=True)
         logs = powers @ series[level] - log1p(-np.outer(z, offsets[far])) @ counts[far]
         remainder = np.abs(powers[:, -1]) * series[level, -1] * _SERIES_RADIUS / (1 - _SERIES_RADIUS)
         cancellation = 1e-14 * self.size * (np.abs(shifted) + np.abs(s) * np.sqrt(self.variance))

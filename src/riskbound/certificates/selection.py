@@ -29,6 +29,7 @@ def select(
     cluster: Any = None,
     truth: Any = None,
     costs: Any = None,
+    classes: Any = None,
     split: bool = False,
     random_state: int = 0,
     at_most: float | None = None,
@@ -60,6 +61,8 @@ def select(
         The true labels. The table then holds predicted labels, and the loss is the error.
     costs : dict or array-like, optional
         With ``truth``, the costs of the decisions.
+    classes : sequence, optional
+        With ``truth``, every class. By default, the sorted labels.
     split : bool
         Choose on a random half of the items and certify on the rest. With no ranking, this is tighter from
         about 100 models.
@@ -79,15 +82,14 @@ def select(
     if shared["truth"] is not None:
         if loss_range is not None:
             raise ValueError("With the truth, the table holds predicted labels, which need no range.")
-        rows = _judge(
-            columns, shared["truth"], costs, higher_is_better or (claim.wants_score and costs is None)
-        )
-    elif costs is None:
+        as_scores = higher_is_better or (claim.wants_score and costs is None)
+        rows = _judge(columns, shared["truth"], costs, classes, as_scores)
+    elif costs is None and classes is None:
         rows = [
             declared(x, loss_range, higher_is_better, f" of {quoted(name)}") for name, x in columns.items()
         ]
     else:
-        raise ValueError("Costs apply to predicted labels: give the truth too.")
+        raise ValueError("Costs and classes apply to predicted labels: give the truth too.")
     names, losses = list(columns), [row.values for row in rows]
     scale = next((row.scale for row in rows if not row.scale.percent), rows[0].scale)
     contest = Contest(names, losses, Sampling.declare(losses[0], shared["cluster"]), scale, claim)
@@ -99,16 +101,16 @@ def select(
     return contest.decide_by_halves(opponent, random_state)
 
 
-def _judge(columns: Columns, truth: Any, costs: Any, as_scores: bool) -> list[RowLosses]:
+def _judge(columns: Columns, truth: Any, costs: Any, classes: Any, as_scores: bool) -> list[RowLosses]:
     """The losses of predicted labels. All models share one list of classes, and so one range of costs."""
     if as_scores and costs is not None:
         raise ValueError("A lower cost is better: do not declare costs to be scores.")
-    found = {
-        label for name, x in columns.items() for label in encode(x, f"The prediction of {quoted(name)}")[0]
-    }
-    classes = sort_labels(found.union(encode(truth, "The truth")[0]))
-    pairs = [pair_labels(truth, column, classes) for column in columns.values()]
-    for labels in pairs:
+    found = set(encode(truth, "The truth")[0])
+    for name, column in columns.items():
+        found.update(encode(column, f"The prediction of {quoted(name)}")[0])
+    known = sort_labels(found) if classes is None else classes
+    pairs = [pair_labels(truth, column, known) for column in columns.values()]
+    for labels in pairs if classes is None else ():
         check_comparable(labels)
     if costs is not None:
         return [labels.costs(costs) for labels in pairs]

@@ -1,6 +1,6 @@
 """Reading a model's results from a table, for the commands that certify other people's models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -115,12 +115,9 @@ class Measure:
 
     def _label_options(self, frame: pl.DataFrame, outputs: list[str], reading: ReadOptions) -> dict[str, Any]:
         labels = labels_in(frame)
-        classes = [_label_or_text(text, labels) for text in self.classes] or None
+        classes = declared_classes(self.classes, frame.get_columns(), reading)
         if classes is None and len(outputs) > 1:
             classes = _classes_of_columns(outputs, labels)
-        elif classes is None and reading.letter_case == "keep" and frame.width == 2:
-            # Case is declared to matter, so labels that look alike are no longer a reason to stop.
-            classes = labels if frame.to_series(0).is_in(frame.to_series(1).implode()).any() else None
         return {
             "classes": classes,
             "costs": parse_costs(self.cost, classes or labels) or None,
@@ -163,6 +160,16 @@ def read_cluster(table: Table, name: str | None) -> np.ndarray | None:
 def labels_in(columns: Iterable[Any]) -> list:
     """The distinct labels of all the columns, sorted."""
     return sort_labels({label for column in columns for label in pl.Series(column).unique()})
+
+
+def declared_classes(typed: Sequence[str], columns: Sequence[Any], reading: ReadOptions) -> list | None:
+    """The classes that the user vouches for, given the columns of true and then predicted labels."""
+    if typed:
+        labels = labels_in(columns)
+        return [_label_or_text(text, labels) for text in typed]
+    # Where case is declared to matter, labels that look alike are no longer a reason to stop.
+    vouched = reading.letter_case == "keep" and set(labels_in(columns[:1])) & set(labels_in(columns[1:]))
+    return labels_in(columns) if vouched else None
 
 
 def finish(

@@ -17,6 +17,7 @@ from riskbound.cli.evaluated import (
     Names,
     Range,
     complete,
+    declared_classes,
     finish,
     labels_in,
     read_keys,
@@ -38,10 +39,11 @@ from riskbound.cli.options import (
 )
 from riskbound.cli.output import ExitStatus, note, say, say_table
 from riskbound.files import check_outputs
-from riskbound.tables.names import find_columns, is_counter_name, quoted
+from riskbound.tables.names import find_columns, is_counter_name, listed, quoted
 
 # Files may spell a role's column differently, so it is renamed to something that no model is called.
 _ROLE = "(the {} column)"
+_RESULT = r"(?i)^\W*(\d[\d\We]*|true|false)\s*$"
 
 
 def select(
@@ -54,6 +56,7 @@ def select(
     range: Range = None,
     truth: str | None = None,
     cost: Costs = (),
+    classes: Names = (),
     baseline: str | None = None,
     ranking: Names = (),
     cluster: Cluster = None,
@@ -80,6 +83,8 @@ def select(
         Higher values are better. Without this they are losses, and lower is better.
     truth
         The column of true labels. The other columns then hold predicted labels.
+    classes
+        With --truth, every class, if some have no rows or look like others.
     baseline
         The model to beat.
     ranking
@@ -88,15 +93,16 @@ def select(
         Choose on a random half of the items and certify on the rest: tighter from about 100 models.
     """
     delta = delta_of(confidence)
-    if cost and not truth:
-        raise ValueError("--cost applies to predicted labels: name the column of true labels with --truth.")
+    if (cost or classes) and not truth:
+        raise ValueError("--cost and --classes apply to predicted labels: name the true ones with --truth.")
     check_outputs([report], files)
     sources = {name: tables.open_table(path, reading) for name, path in _name_files(files).items()}
     frames = {name: _read(source, id, cluster, truth, columns, range) for name, source in sources.items()}
     roles = {role: _ROLE.format(role) for role, name in (("cluster", cluster), ("truth", truth)) if name}
     table = frames if len(frames) > 1 else next(iter(frames.values()))
     models, shared = gather(table, id and _ROLE.format("id"), **roles)
-    labels = labels_in([shared["truth"], *models.values()]) if cost else []
+    labelled = [shared["truth"], *models.values()] if truth else []
+    known = declared_classes(classes, labelled, reading)
     choice = certificates.select(
         models,
         range,
@@ -104,7 +110,8 @@ def select(
         higher_is_better=scores,
         baseline=baseline and find_columns([baseline], models, "model")[0],
         ranking=find_columns(ranking, models, "model") or None,
-        costs=parse_costs(cost, labels) or None,
+        costs=parse_costs(cost, known or labels_in(labelled)) if cost else None,
+        classes=known,
         split=split,
         random_state=seed,
         at_most=at_most,
@@ -148,8 +155,15 @@ def _read(
     ]
     taken = {source.find(name) for name in (id, cluster, truth) if name}
     names = [name for name in find_columns(columns, source.columns) or source.columns if name not in taken]
+    if not (columns or truth) and (wordy := [name for name in names if _only_words(source.raw(name))]):
+        source.notes.append(
+            f"In {source.name}, these columns hold no numbers and are not models: {listed(wordy)}."
+        )
+        names = [name for name in names if name not in wordy]
     if not names:
-        raise ValueError(f"{source.name} has no column of results. It needs one for each model.")
+        raise ValueError(
+            f"{source.name} has no column of numeric results. For predicted labels, give --truth."
+        )
     if not (id or columns) and is_counter_name(names[0]):
         raise ValueError(
             f"The column {quoted(names[0])} looks like an id, not a model. Pass it as --id, or list the "
@@ -160,6 +174,13 @@ def _read(
     labelled = [source.find(truth), *names]
     frame = complete(source, source.read(labelled, together=labelled))
     return frame.rename({labelled[0]: _ROLE.format("truth")}).with_columns(keys)
+
+
+def _only_words(cells: pl.Series) -> bool:
+    """Whether a column holds remarks or prompts. One number, or one true or false, makes it a model's."""
+    if cells.dtype != pl.String:
+        return False
+    return bool(cells.str.contains(r"\p{L}").any() and not cells.str.contains(_RESULT).any())
 
 
 def _say_standings(choice: Selection) -> None:

@@ -49,6 +49,10 @@ class Point:
         """The value and its derivative, at a share of the move that led here. This never reads the matrix."""
         return self.parts.sum(_along, share)
 
+    def slopes(self) -> Array:
+        """Every row's slopes, gathered from the shards."""
+        return np.hstack(self.parts.sum(_slopes))
+
     def reach(self) -> float:
         """The largest change of a score in the move that led here."""
         return max(self.parts.sum(_reach))
@@ -130,6 +134,10 @@ def _along(part: Scored, share: float) -> tuple[float, float]:
         value += float(losses.sum())
         slope += float(np.vdot(terms.gradient(slopes), move))
     return value, slope
+
+
+def _slopes(part: Scored) -> list[Array]:
+    return [part.slopes]
 
 
 def _reach(part: Scored) -> list[float]:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.designs import SparseDesign, as_design
+from riskbound.designs import Design, SparseDesign, as_design
 from riskbound.designs.sparse import SparseColumns
 from riskbound.losses import Loss, ResidualLoss
 from riskbound.losses.terms import Terms
@@ -152,6 +152,12 @@ class EmpiricalRisk:
         shards = self.shards.map(_with_columns, columns)
         entries = self.n_entries * len(columns) // max(self.n_columns, 1)
         return replace(self, shards=shards, offsets=self.offsets[columns], n_entries=entries)
+
+    def with_design(self, design: Design) -> "EmpiricalRisk":
+        """The same terms, of rows in memory, on other columns."""
+        assert self.whole is not None
+        whole = replace(self.whole, design=design)
+        return self._in_memory(whole, np.zeros(design.n_columns), self.baseline, self.n_jobs)
 
     def with_loss(self, loss: Loss) -> "EmpiricalRisk":
         """The same rows under another loss of the same family."""

@@ -171,7 +171,10 @@ class ConjugateGradients(_Finder):
         self.rows = math.inf if exact else 3 * risk.n_rows
         self.block_rows = max(2.5 * risk.width, risk.n_rows / max(risk.n_outputs, 4))
         self.block_cost = 2 * risk.n_outputs * factoring_cost(risk, self.block_rows, risk.width)
-        self.has_blocks = risk.n_outputs * risk.width**2 <= _BLOCK_ENTRIES and self.block_cost < 150
+        # Costly blocks are built only once the products without them have cost about as much.
+        self.blocks_after = 0.0 if self.block_cost < 150 else self.block_cost / 4
+        if risk.n_outputs * risk.width**2 > _BLOCK_ENTRIES:
+            self.blocks_after = math.inf
         self.shift_invariant = risk.loss.shift_invariant
         self.common_step = 1 / np.where(self.ridge > 0, self.ridge, np.inf)
         self.blocks: list[Operator] = []
@@ -188,7 +191,7 @@ class ConjugateGradients(_Finder):
 
     def _direction(self, point: Point, gradient: Array) -> Array:
         hessian = Hessian.at(point, self.rows, self.single)
-        if not self.has_blocks:
+        if self.products < self.blocks_after:
             # Directions that no row sees share the ridge as one eigenvalue, which a full diagonal scatters.
             diagonal = 0.01 * hessian.diagonal() + self.ridge
             diagonal[diagonal < 1e-290] = 1.0
@@ -199,7 +202,7 @@ class ConjugateGradients(_Finder):
                 self.block_rows / max(hessian.n_rows, 1), pooled=not self.products
             )
             self.blocks = parallel_map(self._inverse, blocks) * (len(gradient) // len(blocks))
-            self.products = 0
+            self.products, self.blocks_after = 0, 0.0
         return self._solve(hessian, self._by_blocks, gradient)
 
     def _by_blocks(self, residual: Array) -> Array:
@@ -247,7 +250,7 @@ def hessian_rows(risk: EmpiricalRisk) -> float:
         return math.inf
     if isinstance(risk.loss, Squared | SquaredMargin) and risk.width * risk.n_outputs <= _ONE_SHOT_WIDTH:
         return math.inf  # the Hessian never changes, so an exact one ends the fit at once
-    affordable = 16 * risk.n_rows / max(risk.width * risk.n_outputs, 1)
+    affordable = risk.n_rows / max(risk.width * risk.n_outputs / 16, 6)
     rows = max(_ROWS_PER_PARAMETER * risk.width * math.sqrt(risk.n_outputs), _FEW_ROWS, affordable)
     return 3 * risk.n_rows if rows > risk.n_rows / 2 or risk.spiky else rows
 

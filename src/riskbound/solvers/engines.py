@@ -15,6 +15,7 @@ from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_w
 from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.proximal import ProximalNewton
 from riskbound.solvers.records import Goal, Step
+from riskbound.solvers.row_space import in_row_space, suits_row_space
 
 _SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread is as good as a kink
 
@@ -26,6 +27,11 @@ def choose_engine(
 
     With no penalty, ``allowed`` may mark the only parameters that can leave zero.
     """
+    if suits_row_space(risk, penalty) and (start is None or not risk.loss.smooth):
+        steps = in_row_space(
+            risk, penalty, goal, lambda reduced: choose_engine(reduced, penalty, None, goal)[1]
+        )
+        return "span of the rows", _then_primal(steps, risk, penalty, start, goal)
     if suits_interior_point(risk, penalty):
         return "interior point", _then_primal(interior_point(risk, penalty, goal), risk, penalty, start, goal)
     plan = dual_plan(risk, penalty)

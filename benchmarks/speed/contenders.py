@@ -36,6 +36,7 @@ def ours(case, threads):
     problem, X = case.problem, case.table
     losses = {
         "softmax": "logistic",
+        "sum_to_zero": rb.losses.SumToZero("exponential"),
         "quantile": rb.losses.Quantile(QUANTILE),
         "own": rb.losses.MarginLoss.from_function(lambda t: np.logaddexp(0, 1 - t)),
     }

@@ -145,7 +145,7 @@ BREADTH = [
     Row("huber", "Huber, D(50k, 100)", Problem(medium_scores, "huber"), ("SciPy",)),
     Row("ridge", "Ridge, D(50k, 100)", Problem(medium_scores, "squared"), DEFAULT),
     Row("ridge-sparse", "Ridge, T(20k, 50k)", Problem(topic_scores, "squared"), ("scikit-learn sparse_cg",)),
-    Row("costs", "Cost-sensitive sum-to-zero, 5 classes, D(20k, 50)",
+    Row("costs", "Sum-to-zero exponential loss with costs, 5 classes, D(20k, 50)",
         Problem(D(20_000, 50, 5), "sum_to_zero", weighting="costs"), ("SciPy",)),
     Row("lasso", "One lasso fit, D(500, 20k), ε = 0.05", Lasso(wide, job="fit", fraction=0.05),
         ("celer", "scikit-learn Lasso", "adelie", "glmnet")),

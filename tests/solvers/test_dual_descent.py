@@ -27,6 +27,7 @@ LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge"]
 
 
 def force(monkeypatch, patience):
+    monkeypatch.setattr(engines, "suits_interior_point", lambda *_: False)
     monkeypatch.setattr(engines, "dual_plan", lambda *_: DualPlan(width=1.0, stiffness=2.0, patience=patience))
     monkeypatch.setattr(dual_descent, "_SWEEP_OVERHEAD", 10)
 

@@ -27,15 +27,15 @@ from riskbound.solvers.records import Goal, Step
 from riskbound.threads import parallel_map
 
 _CALL_ENTRIES = 2**25  # about a tenth of a second, after which Ctrl-C is heard
-_COPY_ENTRIES = 2**18
+_RUN_ENTRIES = 2**19  # one thread's piece of a plain pass
 _SWEEP_OVERHEAD = 10_000  # Python's part of a sweep, in entries
 _REVIEWS = 5
 _STRICTEST = 0.01  # if proofs fail even at this share of the allowance, rounding error is in the way
-_CLEARANCE = 3.0  # a resting row is set aside this many typical moves away from its corner
+_CLEARANCE = 2.0  # a resting row is set aside this many typical moves away from its corner
 # All rows return each time the gap has fallen by this factor, or this many passes have gone.
-_RECALL_FALL, _RECALL_PASSES = 100.0, 8.0
+_RECALL_FALL, _RECALL_PASSES = 1000.0, 8.0
 # Each slope repeats a share of its last move. That would slow an easy problem, so it sets in gradually.
-_MOMENTUM, _MOMENTUM_SWEEPS = 0.35, 12
+_MOMENTUM, _MOMENTUM_SWEEPS = 0.35, 25
 _SINGLE_FROM_TOL = 1e-5
 # A long sweep is shared by two threads, unless stiff rows would then need twice the sweeps. The number of
 # cores has no say, so that it has none in the result.
@@ -87,7 +87,6 @@ class _FlatMatrix:
     @classmethod
     def of(cls, design: Design, single: bool) -> Self:
         """``single`` allows float32, in which dense rows are read in about half the time."""
-        middle = design.n_rows // 2
         if isinstance(design, SparseDesign):
             values, indices = (
                 np.ascontiguousarray(design.entries),
@@ -97,8 +96,9 @@ class _FlatMatrix:
         else:
             values = _by_rows(design.matrix, np.float32 if single else design.matrix.dtype).ravel()
             columns, bounds = None, design.n_columns * np.arange(design.n_rows + 1, dtype=np.uint64)
-        halves = [bounds[: middle + 1], bounds[middle:]]
-        norms = parallel_map(partial(dual_kernels.square_norms, values), halves)
+        size = 1 + _RUN_ENTRIES * design.n_rows // len(values)
+        runs = [bounds[first : first + size + 1] for first in range(0, design.n_rows, size)]
+        norms = parallel_map(partial(dual_kernels.square_norms, values), runs)
         return cls(values, columns, bounds, np.concatenate(norms))
 
 
@@ -107,7 +107,7 @@ def _by_rows(matrix: Array, dtype: Any) -> Array:
     if matrix.dtype == dtype and matrix.flags.c_contiguous:
         return matrix
     copy = np.empty(matrix.shape, dtype)
-    size = max(_COPY_ENTRIES // matrix.shape[1], 16)
+    size = max(_RUN_ENTRIES // matrix.shape[1], 16)
     runs = [slice(first, first + size) for first in range(0, len(matrix), size)]
     parallel_map(lambda run: np.copyto(copy[run], matrix[run]), runs)
     return copy

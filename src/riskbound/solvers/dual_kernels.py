@@ -29,6 +29,7 @@ LOSS = np.dtype(
     + [(formula, np.uintp) for formula in ("derivative", "curvature")]
 )
 
+_CACHED_ENTRIES = 2**17  # a smaller matrix stays in the processor's cache
 _ROWS_AHEAD = 3
 _LINES_AHEAD = 24  # the processor follows longer rows by itself
 _NEWTON_STEPS = 60
@@ -82,11 +83,12 @@ def sweep(
     loss, intercept, last = losses[0], params[-1], len(order) - 1
     kept, gap, unrest, moved = 0, 0.0, 0.0, 0
     for position in range(len(order)):
-        prefetch(rows, order[min(position + 4 * _ROWS_AHEAD, last)])
-        coming = rows[order[min(position + _ROWS_AHEAD, last)]]
-        _prefetch_entries(values, coming.start, coming.stop)
-        if columns is not None:
-            _prefetch_entries(columns, coming.start, coming.stop)
+        if len(values) > _CACHED_ENTRIES:
+            prefetch(rows, order[min(position + 4 * _ROWS_AHEAD, last)])
+            coming = rows[order[min(position + _ROWS_AHEAD, last)]]
+            _prefetch_entries(values, coming.start, coming.stop)
+            if columns is not None:
+                _prefetch_entries(columns, coming.start, coming.stop)
 
         row = rows[order[position]]
         start, stop, score = row.start, row.stop, intercept

@@ -8,7 +8,7 @@ from sklearn.datasets import dump_svmlight_file
 import riskbound as rb
 from tests.commands import run
 
-QUICK = "--space linear --alpha 0.01"
+QUICK = "--space linear --alpha 0.01 --jobs 1"
 FIT = f"fit loans.csv --target status --drop loss {QUICK}"
 REGRESS = f"fit loans.csv --target loss --drop status {QUICK}"
 
@@ -38,10 +38,11 @@ def test_the_output_states_the_task_the_claim_and_the_baseline(loans):
     assert run("show m --json").json == run(f"{FIT} --json").json
 
 
+@pytest.mark.slow
 def test_the_result_does_not_depend_on_the_number_of_cores(loans):
-    run(f"{FIT} --jobs 1 --out one")
-    run(f"{FIT} --jobs 3 --out three")
-    assert Path("one").read_bytes() == Path("three").read_bytes()
+    for jobs in (1, 2):
+        run(f"fit loans.csv --target status --drop loss --folds 12 --jobs {jobs} --out {jobs}.model")
+    assert Path("1.model").read_bytes() == Path("2.model").read_bytes()
 
 
 def test_the_demo_searches_and_leaves_only_what_is_asked_for(loans):
@@ -74,7 +75,7 @@ def test_model_options_reach_the_saved_model(loans):
     assert learner.costs == {("bad", "good"): 5}
     assert "Predicting 'good' when the truth is 'bad' costs 5." in model.certificate_.assumptions
     found = run(
-        "fit loans.csv --target loss --space linear --loss quantile=0.8 --radius 2 --folds 2 --json"
+        "fit loans.csv --target loss --jobs 1 --space linear --loss quantile=0.8 --radius 2 --folds 2 --json"
     ).json
     assert (found["model"]["radius"], list(found["model"]["loss_settings"].values())) == (2, [0.8])
 
@@ -176,7 +177,7 @@ def test_models_saved_from_python_predict_too(loans, named):
 )
 def test_a_table_that_cannot_be_learned_from_is_refused(loans, contents, message):
     Path("bad.csv").write_text(contents)
-    printed = run("fit bad.csv --target y --out m", 2)
+    printed = run("fit bad.csv --target y --jobs 1 --out m", 2)
     assert message in printed.err.splitlines()[-1]
     assert not printed.out
     assert not Path("m").exists()
@@ -197,7 +198,7 @@ def test_a_table_that_cannot_be_learned_from_is_refused(loans, contents, message
         (f"{FIT} --radius 1", "--radius"),
         (f"{FIT} --confidence 95", "0.95"),
         (f"{FIT} --at-most 25", "0.25"),
-        (f"{FIT} --jobs 0", "--jobs"),
+        ("fit loans.csv --target status --jobs 0", "at least 1"),
         (f"{FIT} --seed -1", "seed"),
         (f"{FIT} --out loans.csv", "overwrite"),
         (f"{FIT} --out same --report same", "overwrite"),

@@ -49,7 +49,18 @@ def test_users_text_stays_text(loans):
     loans.with_columns(pl.col("status").replace("bad", nasty)).rename({"status": f"{nasty}!"}).write_csv(
         "t.csv"
     )
-    words = ["fit", "t.csv", "--target", f"{nasty}!", "--space", "linear", "--cost", f"{nasty}:good=2"]
+    words = [
+        "fit",
+        "t.csv",
+        "--target",
+        f"{nasty}!",
+        "--space",
+        "linear",
+        "--jobs",
+        "1",
+        "--cost",
+        f"{nasty}:good=2",
+    ]
     printed = run(words)
     assert r"[red]\x1b[2J\u202e\x9bx" in printed.out
     assert (
@@ -102,9 +113,11 @@ def test_an_interrupt_ends_cleanly_and_writes_nothing(loans):
     command = [*PROGRAM, "fit", "loans.csv", "--target", "status", "--folds", "200", "--out", "m"]
     # A job that a shell starts in the background would otherwise ignore the signal.
     listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
-        next(line for line in process.stderr if ": 1 of" in line)
-        process.send_signal(signal.SIGINT)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=listen, process_group=0
+    ) as process:
+        next(line for line in process.stderr if ": 30 of" in line)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
         rest = process.stderr.read()
     assert process.returncode == 130
     assert rest.endswith("Interrupted.\n")

@@ -21,7 +21,7 @@ from riskbound.report.mistakes import confusion
 from tests.commands import run
 
 MARKUP = "</text></svg><img src=x>$^$"
-QUICK = ["--space", "linear", "--alpha", "0.01"]
+QUICK = ["--space", "linear", "--alpha", "0.01", "--jobs", "1"]
 COMMANDS = {
     "fit": ["fit", "t.csv", "--target", "truth", "--drop", "guess", "--at-most", "0.9", *QUICK],
     "regression": ["fit", "t.csv", "--target", "size", "--holdout", "0.3", *QUICK],

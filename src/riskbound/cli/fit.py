@@ -51,17 +51,17 @@ def fit(
         How many cores to use. By default, all.
     """
     from riskbound.workflow.examples import read_examples
+    from riskbound.workflow.training import train
 
     delta = delta_of(confidence)
     check_outputs([out, report], [table])
     examples = read_examples(table, reading, roles, implied_task(learning, testing, cost))
     note(*examples.remarks())
     with progress("Training", "fold") as advance:
-        from riskbound.modelfile import save
-        from riskbound.workflow.training import train
-
         model = train(examples, learning, testing, cost, delta=delta, seed=seed, jobs=jobs, progress=advance)
     if out:
+        from riskbound.modelfile import save
+
         save(model, out)
         note(f"Saved the model to {out}.")
     if report:

@@ -1,24 +1,34 @@
 """Train and certify on the examples of a table, with the folds sharing the cores."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from joblib import cpu_count, parallel_config
+from joblib import cpu_count
 
-from ..certificates import Certificate
+import riskbound as rb
+
 from ..certificates.columns import encode
 from ..certificates.costs import parse_costs
 from ..certificates.wording import count
-from ..estimators.certified import CertifiedModel
-from ..estimators.classifier import ERMClassifier
-from ..estimators.fold_training import Progress
-from ..estimators.regressor import ERMRegressor
 from ..losses.names import REGRESSION, regression_loss
 from ..threads import own_threads
 from .examples import Examples
 from .settings import Learning, Testing
+from .workers import sharing
+
+if TYPE_CHECKING:
+    from ..estimators.fold_training import Progress
+
+# The estimators are reached through `rb`, which imports them on first use: by then the helpers are starting.
+_NEEDED_BY_HELPERS = (
+    "riskbound.estimators.fold_training",
+    "riskbound.estimators.base",
+    "riskbound.tables.encoder",
+)
 
 
 def train(
@@ -31,19 +41,18 @@ def train(
     seed: int,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> CertifiedModel:
+) -> rb.CertifiedModel:
     """The certified model. ``costs`` are typed as TRUTH:PREDICTION=COST, and ``jobs`` counts cores."""
     cores = cpu_count() if jobs is None else jobs
     if cores < 1:
         raise ValueError(f"--jobs must be at least 1; got {jobs}.")
-    side_by_side = max(1, min(cores, 1 if testing.holdout else testing.folds))
-    learner = _learner(examples, learning, costs)
-    learner.set_params(standardize=True, encode="always", random_state=seed, n_jobs=cores // side_by_side)
-    settings = asdict(testing)
+    processes = max(1, min(cores, 1 if testing.holdout else testing.folds))
+    threads, settings = cores // processes, asdict(testing)
     settings["loss"] = settings.pop("metric") or "absolute"
-    model = CertifiedModel(learner, delta=delta, random_state=seed, n_jobs=side_by_side, **settings)
-    # Threads, because another process would take longer to import the libraries than a small table to fit.
-    with parallel_config(backend="threading"), own_threads(cores // side_by_side):
+    with sharing(processes, threads, _NEEDED_BY_HELPERS), own_threads(threads):
+        learner = _learner(examples, learning, costs)
+        learner.set_params(standardize=True, encode="always", random_state=seed, n_jobs=threads)
+        model = rb.CertifiedModel(learner, delta=delta, random_state=seed, n_jobs=processes, **settings)
         model.fit(
             examples.X,
             examples.y,
@@ -72,10 +81,10 @@ def _learner(examples: Examples, learning: Learning, costs: Sequence[str]) -> An
         raise ValueError("--radius takes the place of --alpha. Give one or the other.")
     if examples.task == "classification":
         matrix = parse_costs(costs, encode(examples.y.unique(), "The target")[0]) if costs else None
-        return ERMClassifier(**settings, costs=matrix)
+        return rb.ERMClassifier(**settings, costs=matrix)
     if costs:
         raise ValueError("--cost is for classification. Leave it out, or pass --task classification.")
-    return ERMRegressor(**settings | {"loss": _regression_loss(learning.loss or "squared")})
+    return rb.ERMRegressor(**settings | {"loss": _regression_loss(learning.loss or "squared")})
 
 
 def _regression_loss(text: str) -> Any:
@@ -92,7 +101,7 @@ def _regression_loss(text: str) -> Any:
     return REGRESSION[name](value)
 
 
-def _scoped(certificate: Certificate, examples: Examples) -> Certificate:
+def _scoped(certificate: rb.Certificate, examples: Examples) -> rb.Certificate:
     """Narrow the claim to the rows that it can speak for."""
     if not examples.unlabelled:
         return certificate

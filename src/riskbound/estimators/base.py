@@ -179,10 +179,11 @@ class ERMEstimator(BaseEstimator):
         X, scaling = self._training_rows(recipe, X, targets, kept)
         self.candidates_: list[Candidate] = []
         alpha_is_free = _is_auto(self.alpha) and not follows_perceptron_rule(targets.loss)
-        if not (alpha_is_free or _is_auto(self.space)):
+        chooses = alpha_is_free or _is_auto(self.space)
+        validation = Validation.of(X, targets, cluster, recipe.seed) if chooses else None
+        if validation is None:
             self._adopt(recipe, recipe.train(X, targets), scaling)
             return
-        validation = Validation.of(X, targets, cluster, recipe.seed)
         if _is_auto(self.space):
             trial, self.candidates_ = search(recipe, validation, alpha_is_free)
         else:

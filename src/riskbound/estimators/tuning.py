@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +13,11 @@ from riskbound import solvers
 from riskbound.arrays import Array
 from riskbound.estimators.training import Fit, Recipe
 from riskbound.estimators.validation import Score, Split, Validation
+from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
 from riskbound.spaces import FeatureSpace, Kernel, Trees
 from riskbound.spaces.base import Matrix
 
-_STEP = 10**0.5  # between the alphas of an L2 path; other penalties take half the step
 _PATH_STEPS = 16
 _PATH_TOL = 1e-3
 _PROGRESS = 1e-3
@@ -101,13 +101,27 @@ def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> 
         return iter(
             [trial(recipe.alpha, (solvers.solve(r, *settings, tol=tol, seed=recipe.seed) for r in risks))]
         )
+    alphas, flat, patience = _alpha_grid(recipe, risks[0], train[0])
+    paths = zip(
+        *(solvers.solve_path(risk, recipe.penalty, alphas, tol, recipe.max_iter) for risk in risks),
+        strict=True,
+    )
+    return _while_improving(_changes(map(trial, alphas, paths)), patience, fewest=flat + 3)
+
+
+def _alpha_grid(recipe: Recipe, risk: EmpiricalRisk, features: Matrix) -> tuple[list[float], int, int]:
+    """Falling alphas, how many of them may pass with no progress, and how many make a factor of ten."""
+    per_decade = 2 if recipe.penalty == NormPenalty(l2=1.0) else 4
     # Columns in small units come into play only far down the path, perhaps after a long flat stretch.
-    flat = 0 if isinstance(space, Kernel) else math.ceil(2 * math.log(_unevenness(train[0]), _STEP))
-    step = _STEP if recipe.penalty == NormPenalty(l2=1.0) else _STEP**0.5
-    top = solvers.largest_alpha(risks[0], recipe.penalty) or 1.0
-    alphas = (top / step ** np.arange(flat + _PATH_STEPS)).tolist()
-    paths = zip(*(solvers.solve_path(risk, recipe.penalty, alphas, tol=tol) for risk in risks), strict=True)
-    return _while_improving(map(trial, alphas, paths), fewest=flat + 3)
+    feels_units = isinstance(recipe.penalty, NormPenalty) and not isinstance(recipe.space, Kernel)
+    flat = math.ceil(4 * math.log10(_unevenness(features))) if feels_units else 0
+    top = solvers.largest_alpha(risk, recipe.penalty) or 1.0
+    return (top / 10 ** (np.arange(flat + _PATH_STEPS) / per_decade)).tolist(), flat, per_decade
+
+
+def _changes(path: Iterable[Trial]) -> Iterator[Trial]:
+    """The first of each run of equal trials. Under L0, or at a kink, the fit moves only now and then."""
+    return (next(run) for _, run in groupby(path, key=lambda trial: trial.score))
 
 
 def _unevenness(features: Matrix) -> float:

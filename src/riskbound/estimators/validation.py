@@ -52,8 +52,11 @@ class Validation:
     splits: list[Split]
 
     @classmethod
-    def of(cls, X: Matrix, targets: Targets, cluster: Array | None, seed: int) -> Self:
-        """Split the rows. A cluster stays whole, and every class stays among the rows to train on."""
+    def of(cls, X: Matrix, targets: Targets, cluster: Array | None, seed: int) -> Self | None:
+        """Split the rows. A cluster stays whole, and every class stays among the rows to train on.
+
+        None if that leaves no row to hold out.
+        """
         X, n_rows = X.tocsr() if sparse.issparse(X) else X, X.shape[0]
         units = np.arange(n_rows) if cluster is None else np.unique(cluster, return_inverse=True)[1]
         folds = _assign_folds(units, targets, np.random.default_rng(seed))
@@ -63,10 +66,7 @@ class Validation:
             (np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks if mask.any() and not mask.all()
         ]
         if not parts:
-            raise ValueError(
-                f"Too few {'rows' if cluster is None else 'clusters'} to hold any out (n_samples={n_rows}), "
-                "so nothing can be chosen automatically. Give alpha a number, and name a space."
-            )
+            return None
         if wanted == 1:  # With the held-out rows last, neither part needs a copy of its own.
             order, count = np.argsort(masks[0], kind="stable"), n_rows - np.count_nonzero(masks[0])
             X, targets, parts = X[order], targets.take(order), [(slice(count), slice(count, None))]

@@ -50,16 +50,17 @@ class AdaptiveKernel(Kernel):
         pilot.adopt(coef.T.astype(float), np.zeros(goals.shape[1]))
         misses = np.sum((features @ coef - goals) ** 2, axis=1)
         rows = landmark_order(weights * (misses + (0.1 * misses.mean() or 1.0)), seed)[:count]
+        landmarks = X if len(rows) == X.shape[0] else X[rows]
         sample = X[landmark_order(weights, seed + 1)[:_SLOPE_ROWS]]
         if sparse.issparse(X):
-            self.bandwidth_ = _bandwidth(kernel, sample, X[rows])
+            self.bandwidth_ = _bandwidth(kernel, sample, landmarks)
         else:
             relevance = _relevance(pilot, sample)
-            self.bandwidth_ = _bandwidth(kernel, sample * relevance, X[rows] * relevance) / relevance
-        features = self._span(X, rows, exact=False, precision=np.float32)
+            self.bandwidth_ = _bandwidth(kernel, sample * relevance, landmarks * relevance) / relevance
+        self.exact_ = False
+        features = self._span(X, landmarks, np.float32)
         directions = _orthonormal(_ridge_fits(features, goals, weights, _RIDGES))
-        self.basis_ = self._basis @ directions
-        self._basis, self.exact_ = self.basis_, False
+        self.basis_ = self._basis = self._basis @ directions
         return (features @ directions.astype(features.dtype)).astype(float)
 
     def transform(self, X: Matrix) -> Array:

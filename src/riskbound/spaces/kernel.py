@@ -11,21 +11,22 @@ from scipy.linalg import get_lapack_funcs
 
 from riskbound.arrays import Array
 from riskbound.spaces.base import FeatureSpace, Matrix, check_count, check_positive, in_blocks
-from riskbound.spaces.similarity import KERNELS, similarity, typical_bandwidth
+from riskbound.spaces.similarity import KERNELS, similarity, squared_distances, typical_bandwidth
 
 _USUAL_LANDMARKS, _FEWEST_LANDMARKS = 1000, 100
 _FEATURE_CELLS = 2 * 10**8  # 800 MB of float32
 # A landmark this close to the span of the others adds only rounding error.
 _REDUNDANT = {True: 1e-11, False: 1e-5}  # for an exact fit, and in float32
-_PANEL = 256
+_ROWS_PER_CENTRE = 8
+_PANEL = 128
 
 
 class Kernel(FeatureSpace):
     """The functions Σ a_j·K(x, z_j) + b, whose L2 penalty is the squared kernel norm aᵀKa.
 
     With no more rows than ``n_landmarks``, every row is a landmark z_j and the fit is exact. Otherwise the
-    landmarks are rows drawn at random. Features are coordinates in an orthonormal basis of the landmarks'
-    span, so the kernel norm of the fitted function is ‖coef_‖.
+    landmarks are random rows, each moved to the mean of its neighbours where the input is dense. Features are
+    coordinates in an orthonormal basis of the landmarks' span, so the function's kernel norm is ‖coef_‖.
 
     Parameters
     ----------
@@ -84,7 +85,13 @@ class Kernel(FeatureSpace):
         elif isinstance(self.kernel, str):
             self.bandwidth_ = typical_bandwidth(self.kernel, X[order[:_USUAL_LANDMARKS]])
         count = self._count(len(order))
-        return self._span(X, order[:count], exact=count >= len(order))
+        self.exact_ = count >= len(order)
+        if self.exact_:
+            return self._span(X, X)
+        landmarks = X[order[:count]]
+        if isinstance(self.kernel, str) and not sparse.issparse(X):
+            landmarks = _centred(landmarks, X[order[: count * _ROWS_PER_CENTRE]])
+        return self._span(X, landmarks)
 
     def transform(self, X: Matrix) -> Array:
         return self._coordinates(X, np.float64 if self.exact_ else np.float32)
@@ -111,15 +118,12 @@ class Kernel(FeatureSpace):
     def _count(self, n_rows: int) -> int:
         return self.n_landmarks or min(_USUAL_LANDMARKS, max(_FEATURE_CELLS // n_rows, _FEWEST_LANDMARKS))
 
-    def _span(self, X: Matrix, rows: Array, exact: bool, precision: Any = np.float64) -> Array:
-        """Make these rows the landmarks, and return the features of all rows."""
-        pivots, factor = self._factorise(X[rows], _REDUNDANT[exact], precision)
+    def _span(self, X: Matrix, landmarks: Matrix, precision: Any = np.float64) -> Array:
+        """Take these landmarks, and return the features of the rows."""
+        pivots, factor = self._factorise(landmarks, _REDUNDANT[self.exact_], precision)
         rank = factor.shape[1]
-        self.exact_, self.landmarks_ = exact, X[rows[pivots[:rank]]]
-        self._basis = _inverse_transpose(factor[:rank])
-        if len(rows) < X.shape[0]:
-            return self._coordinates(X, np.float32)
-        return factor[np.argsort(rows[pivots])].astype(np.float64 if exact else np.float32, copy=False)
+        self.landmarks_, self._basis = landmarks[pivots[:rank]], _inverse_transpose(factor[:rank])
+        return factor[np.argsort(pivots)] if landmarks is X else self._coordinates(X, np.float32)
 
     def _coordinates(self, X: Matrix, dtype: Any) -> Array:
         values, basis = self._similarity(self.landmarks_, dtype), self._basis.astype(dtype)
@@ -147,6 +151,15 @@ class Kernel(FeatureSpace):
 def landmark_order(weights: Array, seed: int) -> Array:
     """The rows in random order, heavier ones tending to come first."""
     return np.argsort(np.random.default_rng(seed).standard_exponential(len(weights)) / weights)
+
+
+def _centred(landmarks: Array, rows: Array) -> Array:
+    """One step of k-means: each landmark moves to the mean of the rows nearest it."""
+    distances = squared_distances(landmarks, 1.0)
+    nearest = in_blocks(lambda block: distances(block).argmin(axis=1)[:, None], rows, len(landmarks))[:, 0]
+    members = sparse.csr_array((np.ones(len(rows)), (nearest, np.arange(len(rows)))))
+    sizes = members.sum(axis=1)
+    return (members @ rows)[sizes > 0] / sizes[sizes > 0, None]
 
 
 def _given_bandwidth(bandwidth: ArrayLike, n_columns: int) -> float | Array:

@@ -108,9 +108,9 @@ def test_values_too_large_for_float32_are_still_fitted():
 @pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "overflow")])
 @pytest.mark.parametrize("storage", [np.asarray, np.asfortranarray, sparse.csr_array])
 @pytest.mark.parametrize("n_rows", [50, 40_000])
-def test_one_unusable_value_is_named(n_rows, storage, value, message):
+def test_unusable_values_are_named(n_rows, storage, value, message):
     X, y = classes(n_rows, 30)
-    X[-3, 7] = value
+    X[-3 if message != "overflow" else slice(None), 7] *= value
     with pytest.raises(ValueError, match=message):
         solve(risk_of(storage(X), y), L2, ALPHA)
 

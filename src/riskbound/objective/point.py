@@ -90,7 +90,7 @@ def point_with_slopes(risk: "EmpiricalRisk", params: Array, slopes: Array) -> Po
 
 
 def _finite(value: float, gradient: Array) -> bool:
-    return math.isfinite(value + gradient.sum())
+    return math.isfinite(value) and bool(np.isfinite(gradient).all())
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -175,6 +175,12 @@ def test_bad_input_is_refused(losses, options, message):
         rb.bound(losses, **options)
 
 
+def test_storage_types_do_not_show():
+    assert rb.bound(np.float32([0, 0.3]), (0, 0.3)) == rb.bound([0, 0.3], (0, 0.3))
+    days = pd.to_datetime(["2024-01-01", None]).as_unit("ns")
+    assert list(rb.bound([True, False], by=days).groups) == ["2024-01-01 00:00:00", "(missing)"]
+
+
 def test_a_certificate_survives_json():
     found = rb.bound(np.arange(60) < 9, by=np.arange(60) % 2, cluster=np.arange(60) // 3, at_most=0.5)
     share = replace(rb.bound([False]), upper=np.inf, loss_range=(0.0, np.inf))

@@ -77,6 +77,7 @@ def test_exit_status_follows_the_verdict(run):
         ("1", "0", "1.0", "0.0"),
         ("True", "False", "TRUE", "false"),
         ("a b", "c", "A  b", "c"),
+        ("True", "False", "1", "0"),
     ],
 )
 def test_spelling_does_not_make_an_error(run, spellings):
@@ -84,6 +85,13 @@ def test_spelling_does_not_make_an_error(run, spellings):
     write("s.csv", "y,p", [(yes, yes_again)] * 9 + [(no, no_again)] * 10 + [(yes, no_again)])
     assert run("certify s.csv --truth y --pred p --json")["certificate"]["empirical_risk"] == 0.05
     assert run("select s.csv --truth y --json")["certificate"]["empirical_risk"] == 0.05
+
+
+def test_spelling_among_free_text_and_failed_predictions(run):
+    write("s.csv", "truth,guess", [(f"Town {i}", f"town {max(i, 6)}") for i in range(60)])
+    assert run("certify s.csv --truth truth --pred guess --json")["certificate"]["empirical_risk"] == 0.1
+    write("s.csv", "truth,guess", [(1, 1.0), (0, 0.0)] * 9 + [(1, "failed")] * 2)
+    assert run("select s.csv --truth truth --text guess --json")["empirical_risks"] == {"guess": 0.1}
 
 
 def test_letter_case_can_be_declared_to_matter(run):

@@ -23,7 +23,8 @@ class Claim:
     at_least: float | None = None
 
     def __post_init__(self) -> None:
-        check_delta(self.delta)
+        if check_delta(self.delta).ndim:
+            raise ValueError(f"delta must be one number; got {self.delta}.")
         if self.side not in (None, "upper", "lower", "both"):
             raise ValueError(f"side must be 'upper', 'lower' or 'both'; got {self.side!r}.")
         if self.method not in METHODS:

@@ -103,6 +103,8 @@ def encode(values: Any, name: str, missing_remedy: str | None = FILL_IN) -> tupl
     else:
         distinct, codes = np.unique(column, return_inverse=True)
         found = distinct.tolist()
+        if column.dtype.kind == "M":  # tolist() would turn nanosecond times into integers
+            found = distinct.astype("M8[us]").tolist() if isinstance(found[0], int) else found
     found = [None if _is_missing(x) else x.item() if isinstance(x, np.generic) else x for x in found]
     labels = sort_labels(set(found))
     codes = positions(found, labels)[codes]

@@ -127,15 +127,18 @@ class Contest:
             empirical_risks={self.names[model]: self.samples[model].mean for model in self.order},
         )
 
-    def _certify(self, model: int, share: float) -> Certificate:
-        certificate = self.claim.certify(self.samples[model], self.scale, share)
-        independence, _ = sampling_assumptions(certificate.unit)
+    @property
+    def _assumptions(self) -> tuple[str, ...]:
+        independence, _ = sampling_assumptions(self.samples[0].unit)
         candidates = (
             f"The {count(len(self.names), 'model')} here, and any ranking of them, were fixed before these "
             "rows were seen, and no other model was tried on them."
         )
-        assumptions = (independence, candidates, *self.scale.assumptions)
-        return replace(certificate, subject=f"model {self.names[model]!r}", assumptions=assumptions)
+        return (independence, candidates, *self.scale.assumptions)
+
+    def _certify(self, model: int, share: float) -> Certificate:
+        certificate = self.claim.certify(self.samples[model], self.scale, share)
+        return replace(certificate, subject=f"model {self.names[model]!r}", assumptions=self._assumptions)
 
     def _compare(self, model: int, baseline: int, share: float, weight: float) -> Comparison:
         width = self.scale.loss_range[1] - self.scale.loss_range[0]
@@ -151,7 +154,7 @@ class Contest:
             self.names[model],
             self.names[baseline],
             verdict,
-            replace(difference, subject=subject, assumptions=self._certify(model, 1.0).assumptions),
+            replace(difference, subject=subject, assumptions=self._assumptions),
             min(float(p_value), 1.0),
             self.claim.delta * share,
         )

@@ -115,9 +115,8 @@ class RandomMean:
         shifted = s * (u - self._median)
         z = s / (1 + shifted) * (self.values[-1] - self.values[0])
         reach = np.abs(z).max()
-        level = np.count_nonzero(np.abs(offsets[ends[1:] - 1]) * reach <= _SERIES_RADIUS)
-        if reach > _MAX_REACH:
-            level = 0
+        small = np.abs(offsets[ends[1:] - 1]) * reach <= _SERIES_RADIUS
+        level = int(small.sum()) if reach <= _MAX_REACH else 0
         far = slice(ends[level], None)
         powers = np.vander(z * (level > 0), _SERIES_TERMS + 1, increasing=True)
         logs = powers @ series[level] - log1p(-np.outer(z, offsets[far])) @ counts[far]

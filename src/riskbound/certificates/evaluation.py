@@ -103,6 +103,8 @@ def declared(
             "values that could occur, not those that did. Only true/false values need no range."
         )
     ends = (0.0, 1.0) if loss_range is None else check_range(loss_range, "loss_range")
+    if column.dtype == np.float32:  # its nearest value to an end such as 0.3 may lie just outside
+        values = np.where(np.isin(column, np.array(ends, np.float32)), np.clip(values, *ends), values)
     check_within(values, ends, name)
     if boolean and ends == (0, 1):
         return RowLosses(

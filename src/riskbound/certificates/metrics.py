@@ -115,17 +115,25 @@ def check_comparable(labels: Labels) -> None:
             f"The predicted labels ({_typed(predicted)}) share no value with the true ones ({_typed(true)}). "
             f"{remedy}"
         )
+    if twins := lookalikes(true, strangers):
+        label, twin = twins.popitem()
+        raise ValueError(
+            f"The predicted label {_typed([label])} looks like the true label {_typed([twin])}, but would "
+            f"count as an error. {remedy}"
+        )
+
+
+def lookalikes(true: list, predicted: list) -> dict:
+    """Map each predicted label to the true one from which it differs only in case, spacing or notation."""
+    known = set(true)
+    strangers = [label for label in predicted if label not in known]
     by_meaning = {_meaning(label): label for label in true} if strangers else {}
-    for label in strangers:
-        if _meaning(label) in by_meaning:
-            raise ValueError(
-                f"The predicted label {_typed([label])} looks like the true label "
-                f"{_typed([by_meaning[_meaning(label)]])}, but would count as an error. {remedy}"
-            )
+    return {label: by_meaning[key] for label in strangers if (key := _meaning(label)) in by_meaning}
 
 
 def _meaning(label: Any) -> object:
-    return number_key(fold(str(label)))
+    text = fold(str(label))
+    return number_key({"true": "1", "false": "0"}.get(text, text))
 
 
 def _typed(labels: list) -> str:

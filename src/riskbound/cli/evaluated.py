@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 from riskbound.certificates import Certificate
 from riskbound.certificates.columns import FILL_IN, sort_labels
 from riskbound.certificates.costs import parse_costs
-from riskbound.certificates.metrics import REGRESSION_POWERS, Metric, choose_metric
+from riskbound.certificates.metrics import REGRESSION_POWERS, Metric, choose_metric, lookalikes
 from riskbound.cli.options import Costs
 from riskbound.cli.output import ExitStatus, note, say, say_json, status_of
 from riskbound.tables import ReadOptions, Table, find_label
@@ -109,6 +109,7 @@ class Measure:
         )
         labelled = [name for name in names if name not in numeric]
         frame = complete(table, table.read(names, types=dict.fromkeys(numeric, "number"), together=labelled))
+        frame = frame if numeric or self.classes else respelled(table, frame, reading)
         y_pred = frame.select(outputs).to_numpy() if len(outputs) > 1 else frame[outputs[0]].to_numpy()
         arguments = {"y_true": frame[truth].to_numpy(), "y_pred": y_pred, "metric": metric, **limits}
         return arguments | (self._label_options(frame.select(labelled), outputs, reading) if labelled else {})
@@ -160,6 +161,21 @@ def read_cluster(table: Table, name: str | None) -> np.ndarray | None:
 def labels_in(columns: Iterable[Any]) -> list:
     """The distinct labels of all the columns, sorted."""
     return sort_labels({label for column in columns for label in pl.Series(column).unique()})
+
+
+def respelled(table: Table, frame: pl.DataFrame, reading: ReadOptions) -> pl.DataFrame:
+    """Spell predicted labels as the first column, the truth, does.
+
+    The reader does this for ordinary labels, but leaves alone free-text answers and numbers among words.
+    """
+    truth, *predicted = frame
+    if reading.letter_case == "keep" or truth.dtype not in (pl.String, pl.Categorical):
+        return frame
+    twins = lookalikes(labels_in([truth]), labels_in(predicted))
+    if not twins:
+        return frame
+    table.notes.append(f"Among the predictions, read {listed([f'{a} as {b}' for a, b in twins.items()])}.")
+    return frame.cast(pl.String).with_columns(pl.all().replace(twins))
 
 
 def declared_classes(typed: Sequence[str], columns: Sequence[Any], reading: ReadOptions) -> list | None:

@@ -22,6 +22,7 @@ from riskbound.cli.evaluated import (
     labels_in,
     read_keys,
     read_losses,
+    respelled,
 )
 from riskbound.cli.options import (
     COMMAND_LINE,
@@ -97,7 +98,9 @@ def select(
         raise ValueError("--cost and --classes apply to predicted labels: name the true ones with --truth.")
     check_outputs([report], files)
     sources = {name: tables.open_table(path, reading) for name, path in _name_files(files).items()}
-    frames = {name: _read(source, id, cluster, truth, columns, range) for name, source in sources.items()}
+    frames = {
+        name: _read(source, id, cluster, truth, columns, range, reading) for name, source in sources.items()
+    }
     roles = {role: _ROLE.format(role) for role, name in (("cluster", cluster), ("truth", truth)) if name}
     table = frames if len(frames) > 1 else next(iter(frames.values()))
     models, shared = gather(table, id and _ROLE.format("id"), **roles)
@@ -146,6 +149,7 @@ def _read(
     truth: str | None,
     columns: tuple[str, ...],
     declared_range: tuple[float, float] | None,
+    reading: tables.ReadOptions,
 ) -> pl.DataFrame:
     """One file's columns of results, and those that have a role."""
     keys = [
@@ -172,7 +176,7 @@ def _read(
     if truth is None:
         return read_losses(source, names, declared_range).with_columns(keys)
     labelled = [source.find(truth), *names]
-    frame = complete(source, source.read(labelled, together=labelled))
+    frame = respelled(source, complete(source, source.read(labelled, together=labelled)), reading)
     return frame.rename({labelled[0]: _ROLE.format("truth")}).with_columns(keys)
 
 

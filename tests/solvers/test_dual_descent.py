@@ -27,7 +27,8 @@ LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge"]
 
 
 def force(monkeypatch, patience):
-    monkeypatch.setattr(engines, "suits_interior_point", lambda *_: False)
+    for rival in ("suits_row_space", "suits_interior_point"):
+        monkeypatch.setattr(engines, rival, lambda *_: False)
     monkeypatch.setattr(engines, "dual_plan", lambda *_: DualPlan(width=1.0, stiffness=2.0, patience=patience))
     monkeypatch.setattr(dual_descent, "_SWEEP_OVERHEAD", 10)
 
@@ -120,6 +121,7 @@ def test_wide_sparse_fits_use_it_and_agree_with_the_primal_engines(model, monkey
 def test_result_is_independent_of_threads_and_of_layout(monkeypatch):
     monkeypatch.setattr(dual_descent, "_SHARED_FROM_ENTRIES", 0)
     monkeypatch.setattr(dual_descent, "_SHARED_TO_STIFFNESS", np.inf)
+    monkeypatch.setattr(engines, "suits_row_space", lambda *_: False)
     X, y = texts()
     expected = ERMClassifier(loss="hinge", n_jobs=1).fit(X, y > 0)
     np.testing.assert_array_equal(ERMClassifier(loss="hinge", n_jobs=2).fit(X, y > 0).coef_, expected.coef_)

@@ -54,8 +54,7 @@ def dual_descent(
     descents = [_Descent(problem, output) for output in range(risk.n_outputs)]
     if start is not None:
         point = risk.at(start)
-        slopes = np.hstack(point.parts.sum(lambda part: [part.slopes]))
-        for descent, *own in zip(descents, start, slopes, point.gradient, strict=True):
+        for descent, *own in zip(descents, start, point.slopes(), point.gradient, strict=True):
             descent.resume_from(*own)
 
     review, reviewed_gap = plan.patience / _REVIEWS, math.inf
@@ -88,10 +87,7 @@ class _FlatMatrix:
     def of(cls, design: Design, single: bool) -> Self:
         """``single`` allows float32, in which dense rows are read in about half the time."""
         if isinstance(design, SparseDesign):
-            values, indices = (
-                np.ascontiguousarray(design.entries),
-                np.ascontiguousarray(design.matrix.indices),
-            )
+            values, indices = map(np.ascontiguousarray, (design.entries, design.matrix.indices))
             columns, bounds = indices.view(f"u{indices.itemsize}"), design.matrix.indptr.astype(np.uint64)
         else:
             values = _by_rows(design.matrix, np.float32 if single else design.matrix.dtype).ravel()
@@ -240,9 +236,11 @@ class _Descent:
         )
 
     def _small_enough(self, gap: float) -> bool:
-        if gap <= self.strictness * self.allowance:  # the allowance may be stale, but costs a pass to renew
+        # A failed proof costs full passes, so a margin is worth some sweeps over few rows.
+        aim = self.strictness * min(1.0, 0.3 + 6 * len(self.active) / len(self.everyone))
+        if gap <= aim * self.allowance:  # the allowance may be stale, but costs a pass to renew
             self.allowance = self.problem.goal.allowance(self.problem.risk, self._dual_value() + self.gap)
-        return gap <= self.strictness * self.allowance
+        return gap <= aim * self.allowance
 
     def _dual_value(self) -> float:
         loss: Any = self.problem.risk.loss

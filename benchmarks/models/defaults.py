@@ -2,7 +2,7 @@
 
 python -m benchmarks.models.defaults routes|forms [--seeds 3]
 
-Linear models with alpha="auto", trained on at most 1,500 rows and tested on the others.
+Linear models with alpha="auto", trained on at most 1,000 rows and tested on the others.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from benchmarks.models.tables import read
 from benchmarks.timing import markdown_table
 from riskbound.losses import MulticlassHinge, OneVsRest, Pairwise, Softmax, SumToZero
 
-TRAINING_ROWS = 1500
+TRAINING_ROWS = 1000
 FIVE_TO_ONE = np.array([[0, 5], [1, 0]])
 
 

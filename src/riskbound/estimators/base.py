@@ -180,7 +180,7 @@ class ERMEstimator(BaseEstimator):
         self.candidates_: list[Candidate] = []
         alpha_is_free = _is_auto(self.alpha) and not follows_perceptron_rule(targets.loss)
         chooses = alpha_is_free or _is_auto(self.space)
-        validation = Validation.of(X, targets, cluster, recipe.seed) if chooses else None
+        validation = Validation.of(X, targets, cluster, recipe.seed, _is_auto(self.space)) if chooses else None
         if validation is None:
             self._adopt(recipe, recipe.train(X, targets), scaling)
             return

@@ -86,7 +86,6 @@ def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> 
 
     train, held_out = zip(*map(features, validation.splits), strict=True)
     risks = [recipe.risk(rows, s.train_targets) for rows, s in zip(train, validation.splits, strict=True)]
-    tol = max(recipe.tol or 0.0, _PATH_TOL * min(risks[0].n_outputs, 10))
 
     def trial(alpha: float, solutions: Iterable[solvers.Solution]) -> Trial:
         chosen, pairs = replace(recipe, alpha=alpha), list(zip(held_out, solutions, strict=True))
@@ -97,11 +96,21 @@ def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> 
         return Trial(chosen, validation.judge(scores), lambda: chosen.solve(space, shared, targets, start))
 
     if not alpha_is_free:
-        settings = recipe.penalty, recipe.alpha, recipe.radius
+        settings, tol = (recipe.penalty, recipe.alpha, recipe.radius), _path_tol(recipe, risks[0])
         return iter(
             [trial(recipe.alpha, (solvers.solve(r, *settings, tol=tol, seed=recipe.seed) for r in risks))]
         )
-    alphas, flat, patience = _alpha_grid(recipe, risks[0], train[0])
+    return alpha_trials(recipe, risks, unevenness(train[0]), trial)
+
+
+def alpha_trials(
+    recipe: Recipe,
+    risks: list[EmpiricalRisk],
+    uneven: float,
+    trial: Callable[[float, Iterable[solvers.Solution]], Trial],
+) -> Iterator[Trial]:
+    """The ``trial`` of each alpha's solutions of the risks, from large alphas down, while they improve."""
+    (alphas, flat, patience), tol = _alpha_grid(recipe, risks[0], uneven), _path_tol(recipe, risks[0])
     paths = zip(
         *(solvers.solve_path(risk, recipe.penalty, alphas, tol, recipe.max_iter) for risk in risks),
         strict=True,
@@ -109,12 +118,16 @@ def _alpha_path(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> 
     return _while_improving(_changes(map(trial, alphas, paths)), patience, fewest=flat + 3)
 
 
-def _alpha_grid(recipe: Recipe, risk: EmpiricalRisk, features: Matrix) -> tuple[list[float], int, int]:
+def _path_tol(recipe: Recipe, risk: EmpiricalRisk) -> float:
+    return max(recipe.tol or 0.0, _PATH_TOL * min(risk.n_outputs, 10))
+
+
+def _alpha_grid(recipe: Recipe, risk: EmpiricalRisk, uneven: float) -> tuple[list[float], int, int]:
     """Falling alphas, how many of them may pass with no progress, and how many make a factor of ten."""
     per_decade = 2 if recipe.penalty == NormPenalty(l2=1.0) else 4
     # Columns in small units come into play only far down the path, perhaps after a long flat stretch.
     feels_units = isinstance(recipe.penalty, NormPenalty) and not isinstance(recipe.space, Kernel)
-    flat = math.ceil(4 * math.log10(_unevenness(features))) if feels_units else 0
+    flat = math.ceil(4 * math.log10(uneven)) if feels_units else 0
     top = solvers.largest_alpha(risk, recipe.penalty) or 1.0
     return (top / 10 ** (np.arange(flat + _PATH_STEPS) / per_decade)).tolist(), flat, per_decade
 
@@ -124,7 +137,7 @@ def _changes(path: Iterable[Trial]) -> Iterator[Trial]:
     return (next(run) for _, run in groupby(path, key=lambda trial: trial.score))
 
 
-def _unevenness(features: Matrix) -> float:
+def unevenness(features: Matrix) -> float:
     """The ratio of the widest column's range to the narrowest's, in a sample of the rows."""
     rows = features[:: max(features.shape[0] // 500, 1)]
     ranges: Array = abs(rows).max(axis=0).toarray() if sparse.issparse(rows) else np.ptp(rows, axis=0)

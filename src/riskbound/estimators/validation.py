@@ -14,6 +14,7 @@ from riskbound.spaces.base import Matrix
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1200
+_FRUGAL_SCORES = 10_000
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,20 @@ class Validation:
     splits: list[Split]
 
     @classmethod
-    def of(cls, X: Matrix, targets: Targets, cluster: Array | None, seed: int) -> Self | None:
-        """Split the rows. A cluster stays whole, and every class stays among the rows to train on.
+    def of(
+        cls, X: Matrix, targets: Targets, cluster: Array | None, seed: int, frugal: bool = False
+    ) -> Self | None:
+        """Split the rows, or give None if none can be spared.
 
-        None if that leaves no row to hold out.
+        A cluster stays whole, and every class stays among the rows to train on. With ``frugal``, many classes
+        get fewer splits, since each class multiplies the work.
         """
         X, n_rows = X.tocsr() if sparse.issparse(X) else X, X.shape[0]
         units = np.arange(n_rows) if cluster is None else np.unique(cluster, return_inverse=True)[1]
         folds = _assign_folds(units, targets, np.random.default_rng(seed))
         wanted = math.ceil(_ENOUGH_HELD_OUT * _FOLDS / _effective_size(units, targets))
+        if frugal and (outputs := targets.terms().n_outputs) > 1:
+            wanted = min(wanted, max(_FRUGAL_SCORES // (n_rows * outputs), 1))
         masks = [_sparing_classes(folds == fold, units, targets) for fold in range(min(wanted, _FOLDS))]
         parts: list[tuple[Rows, Rows]] = [
             (np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks if mask.any() and not mask.all()
@@ -89,7 +95,7 @@ def _effective_size(units: Array, targets: Targets) -> float:
 
 
 def _assign_folds(units: Array, targets: Targets, rng: np.random.Generator) -> Array:
-    """Deal the units out in turn, class by class. Tuning may stratify: nothing is certified on these folds."""
+    """Deal the units out class by class. Tuning may stratify: nothing is certified on these folds."""
     count = units.max() + 1
     strata = np.zeros(count)
     if targets.discrete:

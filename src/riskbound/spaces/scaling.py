@@ -23,14 +23,18 @@ class Scaling:
     @classmethod
     def of(cls, X: Matrix, weights: Array, centred: bool = True, columns: Array | None = None) -> Self:
         """The scaling that gives unit variance to the marked ``columns``. Sparse input is never centred."""
-        mean, variance = column_moments(X, weights)
+        return cls.from_moments(*column_moments(X, weights), centred and not sparse.issparse(X), columns)
+
+    @classmethod
+    def from_moments(cls, mean: Array, variance: Array, centred: bool, columns: Array | None) -> Self:
+        """The same, from each column's mean and variance."""
         if not np.isfinite(variance).all():
             raise ValueError("X holds NaN, infinity, or values too large to square. Fill in or rescale them.")
         spread = np.sqrt(variance)
         # A constant column's variance is only the rounding of its mean.
         varies = spread > 16 * np.finfo(float).eps * np.abs(mean)
         chosen = np.ones(len(mean), bool) if columns is None else columns
-        shifted = chosen & (centred and not sparse.issparse(X))
+        shifted = chosen & centred
         return cls(np.where(shifted, mean, 0.0), np.where(chosen & varies, spread, 1.0))
 
     def apply(self, X: Matrix, overwrite: bool = False) -> Matrix:

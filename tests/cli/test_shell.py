@@ -109,17 +109,18 @@ def test_a_closed_pipe_ends_quietly():
 
 @posix_only
 @pytest.mark.slow
-def test_an_interrupt_ends_cleanly_and_writes_nothing(loans):
+@pytest.mark.parametrize("ending", ["interrupt", "kill"])
+def test_a_run_that_is_ended_leaves_no_file_and_no_helper(loans, ending):
     command = [*PROGRAM, "fit", "loans.csv", "--target", "status", "--folds", "200", "--out", "m"]
     # A job that a shell starts in the background would otherwise ignore the signal.
     listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, preexec_fn=listen, process_group=0
     ) as process:
-        next(line for line in process.stderr if ": 30 of" in line)
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-        rest = process.stderr.read()
-    assert process.returncode == 130
-    assert rest.endswith("Interrupted.\n")
+        next(line for line in process.stderr if ": 4 of" in line)
+        # A terminal interrupts the whole group, while a kill reaches the parent alone.
+        os.killpg(process.pid, signal.SIGINT) if ending == "interrupt" else process.kill()
+        rest = process.communicate(timeout=60)[1]  # This waits for the helpers too, which share the pipe.
+    assert (process.returncode == 130 and rest.endswith("Interrupted.\n")) == (ending == "interrupt")
     assert "Traceback" not in rest
     assert os.listdir() == ["loans.csv"]

@@ -5,13 +5,17 @@ idle, and take about as long to import the libraries as such a table takes to fi
 """
 
 import gc
+import os
 import signal
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from typing import Any
 
@@ -22,8 +26,6 @@ from joblib.parallel import ThreadingBackend
 from ..threads import own_threads
 
 Job = Callable[[], Any]
-# A helper whose parent was killed leaves after this long without work.
-_IDLE_SECONDS = 120
 
 
 class _FirstFreeProcess(ThreadingBackend):
@@ -64,18 +66,36 @@ def sharing(processes: int, threads: int, modules: tuple[str, ...]) -> Iterator[
     if processes == 1:
         yield
         return
-    helpers = ProcessPoolExecutor(
-        processes - 1, timeout=_IDLE_SECONDS, initializer=_start, initargs=(modules,)
-    )
+    helpers = ProcessPoolExecutor(processes - 1, initializer=_start, initargs=(os.getpid(), modules))
     try:
-        with parallel_config(backend=_FirstFreeProcess(helpers, processes - 1, threads)):
+        with _interrupts_deferred():
+            backend = _FirstFreeProcess(helpers, processes - 1, threads)
+        with parallel_config(backend=backend):
             yield
     finally:
         helpers.shutdown(kill_workers=True)
 
 
-def _start(modules: tuple[str, ...]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, and ends its helpers.
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A process started in this context never sees Ctrl-C, which its parent answers for all of them."""
+    with ExitStack() as restore:
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # Its own start would lift the block.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
+def _leave_with(parent: int) -> None:
+    """A parent that is killed cannot end its helpers."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)
+
+
+def _start(parent: int, modules: tuple[str, ...]) -> None:
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     gc.disable()  # Imports make many objects and no garbage.
     for module in modules:
         import_module(module)

@@ -26,7 +26,7 @@ def main() -> None:
         "--ours", action="store_true", help="time only riskbound, against peers' recorded times"
     )
     modes.add_argument("--search", action="store_true", help="only find the optima and the peers' tolerances")
-    modes.add_argument("--page", action="store_true", help="only rebuild the page")
+    modes.add_argument("--page", action="store_true", help="only write the page, from the results so far")
     options = parser.parse_args()
     os.environ[data.FOLDER_VARIABLE] = options.data
 
@@ -45,7 +45,12 @@ def main() -> None:
     if "start-up" in wanted and not options.search:
         write(START_UP, waits := start_up.measure())
         print(page.start_up_section(waits))
-    if not (options.ours or options.search):
+    if options.ours or options.search:
+        return
+    unmeasured = [row.name for row in ROWS.values() if Result.load(row) is None]
+    if unmeasured and not options.page:
+        print(f"The page is unchanged: {len(unmeasured)} rows have no result. --page writes it without them.")
+    else:
         page.rebuild()
 
 

@@ -104,6 +104,7 @@ def _scaling():
 def _draw(results):
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     from riskbound.plots import style
 
@@ -123,7 +124,9 @@ def _draw(results):
         (memory, "peak memory beyond the input (MB)"),
     ):
         ax.set(xscale="log", ylim=(len(names), -1))
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if ax is speed else (1,)))
         ax.xaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
         ax.tick_params(axis="y", labelsize="small")
         style.finish(ax, label, "")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "speed"}):

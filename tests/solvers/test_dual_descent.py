@@ -29,7 +29,9 @@ LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge"]
 def force(monkeypatch, patience):
     for rival in ("suits_row_space", "suits_interior_point"):
         monkeypatch.setattr(engines, rival, lambda *_: False)
-    monkeypatch.setattr(engines, "dual_plan", lambda *_: DualPlan(width=1.0, stiffness=2.0, patience=patience))
+    monkeypatch.setattr(
+        engines, "dual_plan", lambda *_: DualPlan(width=1.0, stiffness=2.0, patience=patience)
+    )
     monkeypatch.setattr(dual_descent, "_SWEEP_OVERHEAD", 10)
 
 

@@ -35,6 +35,7 @@ def decomposition(table: DataFrame, ax: Axes | None) -> Axes:
     ax.errorbar(
         places, table["excess"], errors, fmt="o", color=style.BLACK, ms=4, label="sum ± 2 standard errors"
     )
+    style.headroom(ax, 0.25)
     varied = table[:, 0]
     ax.set_xticks(places, [f"{x:g}" if isinstance(x, float) else style.literal(x) for x in varied])
     style.finish(ax, _SIZE if varied.name == "n" else varied.name, "excess risk R − R*")
@@ -53,8 +54,9 @@ def consistency(table: DataFrame, ax: Axes | None) -> Axes:
     best = "best in class" + " (estimated)" * (table["best_is"][0] == "estimated")
     ax.axhline(table["best_in_class"][0], label=best, **style.line(2))
     ax.axhline(table["bayes_risk"][0], label="Bayes risk", color=style.BLACK, linestyle=":")
-    ax.set_xscale("log")
-    return style.finish(ax, _SIZE, "risk")
+    _logarithmic(ax, "x")
+    style.headroom(ax, 0.25)
+    return style.finish(ax, _SIZE, "risk", columns=2)
 
 
 def strict_consistency(table: DataFrame, ax: Axes | None) -> Axes:
@@ -64,10 +66,9 @@ def strict_consistency(table: DataFrame, ax: Axes | None) -> Axes:
         look, label = style.line(index), f"c = {rows['level'][0]:.3g}"
         ax.plot(rows["n"], rows["least_empirical_risk"], marker="o", ms=4, label=label, **look)
         ax.axhline(rows["least_risk"][0], color=look["color"], linewidth=0.8)
-    ax.set_xscale("log")
-    return style.finish(
-        ax, _SIZE, "least training risk among f with R(f) ≥ c", "Level lines: the least true risk"
-    )
+    _logarithmic(ax, "x")
+    style.headroom(ax, 0.35)
+    return style.finish(ax, _SIZE, "least R̂(f) with R(f) ≥ c", "Level lines: the least true risk")
 
 
 def uniform_deviation(table: DataFrame, ax: Axes | None) -> Axes:
@@ -114,6 +115,9 @@ def audit(table: DataFrame, ax: Axes | None) -> Axes:
     ):
         if rows.any():
             ax.plot(rates[rows], places[rows], marker, color=colour, label=label)
+    ax.hlines(
+        places, table["miss_at_least"], rates, color=style.GREY, zorder=1, label="down to its lower bound"
+    )
     ax.axvline(table["delta"][0], color=style.BLACK, linestyle=":", label=f"claimed: {table['delta'][0]:g}")
     labels = [f"{law}, n = {n:,} ({slack:.2g})" for law, n, slack in table["law", "n", "slack"].iter_rows()]
     ax.set_yticks(places, list(map(style.literal, labels)), fontsize="small")
@@ -126,6 +130,18 @@ def _against_size(table: DataFrame, labels: dict[str, str], ylabel: str, ax: Axe
     for index, (column, label) in enumerate(labels.items()):
         if column in table.columns:
             ax.plot(table["n"], table[column], marker="o", ms=4, label=label, **style.line(index))
-    ax.set_xscale("log")
-    ax.set_yscale("log", nonpositive="mask")
+    _logarithmic(ax, "x")
+    _logarithmic(ax, "y")
+    style.headroom(ax, 0.1 * len(labels))
     return style.finish(ax, _SIZE, ylabel)
+
+
+def _logarithmic(ax: Axes, name: str) -> None:
+    """A logarithmic axis, marked with plain numbers."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    ax.set(**{f"{name}scale": "log"})
+    axis = getattr(ax, f"{name}axis")
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:,g}")

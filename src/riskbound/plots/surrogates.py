@@ -67,7 +67,7 @@ def psi(which: Any = _USUAL, *, ax: "Axes | None" = None) -> "Axes":
     """The calibration function ψ: the excess surrogate risk that suffices for each excess error.
 
     ``which`` is as in `losses`, and may hold results of `riskbound.calibration`. A multiclass verdict that
-    rests on a search also shows the points searched, which lie on or above ψ.
+    rests on a search also shows the points searched; at or below zero, a wrong decision does as well.
     """
     reports = [
         (label, loss if isinstance(loss, MarginCalibration | MulticlassCalibration) else calibration(loss))

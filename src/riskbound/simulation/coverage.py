@@ -67,12 +67,15 @@ def audit(
     named = _standard_laws() if laws is None else laws
     if not (isinstance(named, Mapping) and named and all(hasattr(law, "rvs") for law in named.values())):
         raise ValueError("laws must map names to SciPy distributions: {'rare': scipy.stats.bernoulli(0.01)}.")
+    means = {name: float(law.mean()) for name, law in named.items()}
+    if not np.isfinite(list(means.values())).all():
+        raise ValueError("Every law needs a finite mean, which is the risk that the bound is about.")
     rows = [(name, size) for name in named for size in sample_sizes(n)]
 
     def attempts(row: tuple[str, int], count: int, rng: np.random.Generator) -> Array:
-        law, size = named[row[0]], row[1]
-        samples, mean = law.rvs(size=(count, size), random_state=rng).astype(float), float(law.mean())
-        return np.array([(mean, *_ends(bound(losses), delta)) for losses in samples])
+        name, size = row
+        samples = named[name].rvs(size=(count, size), random_state=rng).astype(float)
+        return np.array([(means[name], *_ends(bound(losses), delta)) for losses in samples])
 
     return _summary(rows, repeat_in_batches(attempts, rows, trials, **options), delta)
 
@@ -100,7 +103,8 @@ def audit_training(
         X, y = distribution.sample(size, rng)
         if hasattr(procedure, "fit"):
             model = seeded(procedure, rng).fit(X, y)
-            claim = getattr(model, "certificate_", None)
+            if (claim := getattr(model, "certificate_", None)) is None:
+                raise ValueError("The fitted estimator has no certificate_. Wrap it in CertifiedModel.")
         else:
             model, claim = procedure(X, y)
         if getattr(claim, "cap", None) is not None:

@@ -13,6 +13,7 @@ from riskbound.complexity.samples import as_points, check_count
 #: Takes a count and a NumPy generator, and gives that many rows of inputs.
 InputSampler = Callable[[int, np.random.Generator], ArrayLike]
 DRAWS = 100_000
+_ENTRIES_AT_ONCE = 2**20
 # Monte Carlo inputs have a stream of their own, so that no seed makes them a model's training rows.
 _OWN_STREAM = (2**32 - 1,)
 
@@ -63,7 +64,7 @@ class Distribution:
     def bayes_risk(self, draws: int = DRAWS, random_state: int = 0) -> Risk:
         """R*, the least risk of any model: in closed form where one is known, else by Monte Carlo."""
         exact = self._exact_bayes_risk()
-        return _mean(self.noise(self._fresh_inputs(draws, random_state))) if exact is None else Risk(exact)
+        return self._monte_carlo(self.noise, draws, random_state) if exact is None else Risk(exact)
 
     def risk(self, model: Any, draws: int = DRAWS, random_state: int = 0) -> Risk:
         """The true risk of a model: in closed form where one is known, else by Monte Carlo.
@@ -74,9 +75,13 @@ class Distribution:
         exact = self._exact_risk(model)
         if exact is not None:
             return Risk(exact)
-        X = self._fresh_inputs(draws, random_state)
-        risks, floor = self._conditional_risk(X, predictions(model, X)), self._exact_bayes_risk()
-        return _mean(risks if floor is None else floor + (risks - self.noise(X)))
+        floor = self._exact_bayes_risk()
+
+        def unbiased(X: Array) -> Array:
+            risks = self._conditional_risk(X, predictions(model, X))
+            return risks if floor is None else floor + (risks - self.noise(X))
+
+        return self._monte_carlo(unbiased, draws, random_state)
 
     def empirical_risk(self, model: Any, X: ArrayLike, y: ArrayLike) -> float:
         """The mean loss of a model on some rows."""
@@ -91,9 +96,16 @@ class Distribution:
             raise ValueError(f"X must have shape (n_rows, {self.n_features}); got {points.shape}.")
         return points
 
-    def _fresh_inputs(self, draws: int, random_state: int) -> Array:
+    def _monte_carlo(self, function: Callable[[Array], Array], draws: int, random_state: int) -> Risk:
+        count, block = check_count(draws, "draws", 2), 1 + _ENTRIES_AT_ONCE // self.n_features
         rng = np.random.default_rng(np.random.SeedSequence(random_state, spawn_key=_OWN_STREAM))
-        return self._inputs(check_count(draws, "draws", 2), rng)
+        sizes = (min(block, count - start) for start in range(0, count, block))
+        values = np.concatenate([function(self._inputs(size, rng)) for size in sizes])
+        return Risk(float(values.mean()), float(values.std(ddof=1) / np.sqrt(count)), count)
+
+    def _probes(self) -> Array:
+        """A few inputs on which to try a model."""
+        return self._inputs(64, np.random.default_rng(0))
 
     def _inputs(self, n: int, rng: np.random.Generator) -> Array:
         raise NotImplementedError
@@ -151,7 +163,3 @@ def covariance_root(covariance: ArrayLike, n_features: int) -> Array:
     if not (np.isfinite(matrix).all() and np.linalg.eigvalsh(matrix)[0] > 0):
         raise ValueError("A covariance must be finite and positive definite. Drop any redundant feature.")
     return np.linalg.cholesky(matrix)
-
-
-def _mean(values: Array) -> Risk:
-    return Risk(float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values))), len(values))

@@ -80,7 +80,7 @@ class GaussianClasses(ClassDistribution):
         return X
 
     def _confusion(self, model: Any) -> Array | None:
-        slab = as_slab(model, self._fresh_inputs(64, 0))
+        slab = as_slab(model, self._probes())
         if slab is None:
             return None
         spreads = np.linalg.norm(slab.direction @ self._roots, axis=1)

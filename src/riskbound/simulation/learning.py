@@ -61,7 +61,7 @@ def decompose(
     draws : int, default=20000
         Inputs for each risk that has no closed form.
     reference_size : int, optional
-        The size of that large sample: by default ten times the largest ``n``, and at least 10,000.
+        The size of that large sample: by default ten times the largest ``n``, and at least 30,000.
     n_jobs, random_state, progress
         As in every experiment: joblib workers, the seed (0), and whether to show a bar.
 
@@ -198,7 +198,7 @@ class _Study:
                 raise ValueError(f"best_in_class has {len(members)} entries for {len(candidates)} classes.")
             risks = [float(best) if hasattr(best, "__float__") else self._risk(best) for best in members]
             return np.repeat(risks, len(sizes)), "The best risk in class was given."
-        size = max(10_000, 10 * sizes[-1]) if reference_size is None else reference_size
+        size = max(30_000, 10 * sizes[-1]) if reference_size is None else reference_size
         reference = self.run(self.finished_fit, candidates, sample_sizes(size), 1, options)[:, 0]
         least = np.minimum(reference, seen.reshape(len(candidates), -1).min(axis=1))
         note = (

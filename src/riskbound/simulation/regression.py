@@ -110,7 +110,7 @@ class Regression(Distribution):
     def _exact_risk(self, model: Any) -> float | None:
         if callable(self._function) or callable(self._spread) or callable(self._source):
             return None
-        if (affine := as_affine(model, self._fresh_inputs(64, 0))) is None:
+        if (affine := as_affine(model, self._probes())) is None:
             return None
         miss = np.linalg.norm((affine[0] - self._function) @ self._source)
         return float(self._expected_loss(affine[1] - self.intercept, np.hypot(miss, self._spread)))

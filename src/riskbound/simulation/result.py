@@ -40,14 +40,14 @@ class Result:
         return self._draw(self.table, ax)
 
     def __repr__(self) -> str:
+        rounded = self.table.with_columns(pl.col(pl.Float64).round(12).round_sig_figs(4) + 0.0)
         with pl.Config(
             tbl_rows=-1,
             tbl_cols=-1,
             tbl_width_chars=200,
             fmt_str_lengths=60,
-            float_precision=4,
             tbl_formatting="NOTHING",
             tbl_hide_column_data_types=True,
             tbl_hide_dataframe_shape=True,
         ):
-            return f"{self.table}\n{self.note}"
+            return f"{rounded}\n{self.note}"

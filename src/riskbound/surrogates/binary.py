@@ -110,7 +110,9 @@ class MarginCalibration(Calibration):
         failure = _clear_failure(gaps, noise)
         if failure is not None:
             cause = f"The loss is convex, but {flaw}. " if loss.convex and flaw else ""
-            reason = f"{cause}A score that is not positive can be best where η > ½."
+            reason = (
+                f"{cause}Among scores up to ±{risk.reach:g}, one that is not positive can be best at η > ½."
+            )
             return Verdict(False, "counter-example", reason, self._counterexample(failure))
         if isinstance(loss, Sigmoid):
             return Verdict(True, "theorem", "φ(t) + φ(−t) is constant and φ falls, so ψ is linear.")

@@ -27,7 +27,7 @@ class ConditionalRisk:
     Attributes
     ----------
     reach : float
-        The largest score examined: where both tails of the loss have stopped falling.
+        The largest score examined: where the loss has left φ(0), and both tails have stopped falling.
     grid, right, wrong : array
         Scores from 0 to ``reach``, with φ(grid) and φ(−grid).
     """
@@ -136,7 +136,7 @@ class ConditionalRisk:
         reach = FIRST_REACH
         while reach < _LAST_REACH:
             near, far = self.value(np.outer([0.9, 1], [-reach, reach]))
-            if (near - far <= self.rounding() / 16).all():
+            if (near - far <= self.rounding() / 16).all() and (far != self.at_zero).any():
                 break
             reach *= 2
         return reach

@@ -23,7 +23,7 @@ from riskbound.surrogates.binary import MarginCalibration, is_built_in
 from riskbound.surrogates.conditional import FIRST_REACH
 from riskbound.surrogates.simplex import Search, judge, search_simplex, shares_a_minimiser
 from riskbound.surrogates.vector import MOST_CLASSES, VectorRisk
-from riskbound.surrogates.verdicts import Calibration, Verdict, within
+from riskbound.surrogates.verdicts import Calibration, CounterExample, Verdict, within
 
 
 class MulticlassCalibration(Calibration):
@@ -76,8 +76,8 @@ class MulticlassCalibration(Calibration):
     @cached_property
     def strictly_proper(self) -> bool | None:
         """Whether the best scores determine the class probabilities."""
-        if self._zero_one and self.calibrated and self.loss.proper:
-            return True
+        if self._zero_one and (self.loss.proper or not self.calibrated):
+            return self.calibrated
         if self.n_classes == 2 and isinstance(self.loss, MarginForm):
             return self._binary.strictly_proper if self.costs[0, 1] * self.costs[1, 0] else False
         if self.n_classes > MOST_CLASSES:
@@ -85,7 +85,7 @@ class MulticlassCalibration(Calibration):
         if shares_a_minimiser(self.search, self._risk):
             return False
         # Under costs the scores may determine only the expected costs, which a search is unlikely to see.
-        return True if self._zero_one and self.calibrated and self.loss.smooth else None
+        return True if self._zero_one and self.loss.smooth else None
 
     def _subject(self) -> str:
         return f"{self.loss!r} on {self.n_classes} classes{'' if self._zero_one else ', with costs'}"
@@ -140,6 +140,8 @@ class MulticlassCalibration(Calibration):
 
     def _judge_by_search(self) -> Verdict:
         if self.n_classes > MOST_CLASSES:
+            if self.loss in (MulticlassHinge(), OneVsRest(Hinge()), OneVsRest("hinge")):
+                return self._hinge_failure()
             reason = (
                 f"No theorem applies, and the search covers at most {MOST_CLASSES} classes. "
                 "A smaller n_classes shows how the loss behaves."
@@ -152,6 +154,16 @@ class MulticlassCalibration(Calibration):
             )
             return Verdict(None, None, reason)
         return verdict
+
+    def _hinge_failure(self) -> Verdict:
+        """The counter-example that serves both hinge losses for any number of classes above two."""
+        chances, scores = np.zeros(self.n_classes), np.full(self.n_classes, -1.0)
+        chances[:3] = 0.4, 0.35, 0.25
+        risk = float(chances[:3] @ self.loss.value(np.tile(scores, (3, 1)), range(3)))
+        example = CounterExample(tuple(chances.tolist()), tuple(scores.tolist()), 1, 0, 0.05, risk, risk)
+        return Verdict(
+            False, "counter-example", "Where no class has a majority, equal scores are best.", example
+        )
 
     def _checked(self, probabilities: ArrayLike) -> Array:
         chances = within(probabilities, 1, "A probability")

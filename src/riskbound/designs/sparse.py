@@ -120,7 +120,9 @@ class SparseColumns(SparseDesign):
 
         upper = np.zeros((len(weights), self.n_columns, self.n_columns))
         for gram, weight in zip(upper, np.ascontiguousarray(weights, dtype=float), strict=True):
-            add_upper_gram(matrix.indptr, matrix.indices, matrix.data, weight, gram)
+            for start in range(0, self.n_rows, _GRAM_BLOCK_ROWS):  # short calls let Ctrl-C through
+                some = weight[start : start + _GRAM_BLOCK_ROWS]
+                add_upper_gram(matrix.indptr[start:], matrix.indices, matrix.data, some, gram)
             gram.flat[:: len(gram) + 1] /= 2
         return upper + upper.mT
 

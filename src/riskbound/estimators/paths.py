@@ -94,10 +94,8 @@ def path(
     >>> fits.coefs.round(6).tolist()
     [[0.0, 0.0], [1.6, 0.0]]
     """
-    regression = isinstance(loss, ResidualLoss) or (isinstance(loss, str) and loss not in CLASSIFICATION)
-    kind = _RegressionReader if regression or loss in list(REGRESSION) else _ClassificationReader
     settings = {"fit_intercept": fit_intercept, "standardize": standardize, "n_jobs": n_jobs}
-    reader = kind(loss, penalty, l1_ratio=l1_ratio, **settings).fit(X, y, sample_weight)
+    reader = _reader_for(loss)(loss, penalty, l1_ratio=l1_ratio, **settings).fit(X, y, sample_weight)
     risk, chosen = reader.risk, reader.recipe.penalty
     if alphas is None or isinstance(alphas, Integral):
         grid = _grid(risk, chosen, 100 if alphas is None else int(alphas), min_ratio)
@@ -160,3 +158,13 @@ class _RegressionReader(_Reader, ERMRegressor):
 
 class _ClassificationReader(_Reader, ERMClassifier):
     pass
+
+
+def _reader_for(loss: Any) -> type[_RegressionReader | _ClassificationReader]:
+    if not isinstance(loss, str):
+        return _RegressionReader if isinstance(loss, ResidualLoss) else _ClassificationReader
+    if loss not in REGRESSION and loss not in CLASSIFICATION:
+        raise ValueError(
+            f"{loss!r} is not a loss. Choose one of {', '.join({**REGRESSION, **CLASSIFICATION})}."
+        )
+    return _RegressionReader if loss in REGRESSION else _ClassificationReader

@@ -98,6 +98,11 @@ class EmpiricalRisk:
     def width(self) -> int:
         return self.n_columns + self.intercept
 
+    @property
+    def latency(self) -> float:
+        """The seconds that a pass over the rows takes beyond its arithmetic."""
+        return 1e-4
+
     def threads(self) -> AbstractContextManager[None]:
         """The context in which shards are worked on side by side."""
         return nullcontext() if self.n_entries < _SMALL_ENTRIES else own_threads(self.n_jobs)

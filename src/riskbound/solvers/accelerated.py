@@ -11,6 +11,8 @@ _MAX_PRODUCTS = 1000
 class AcceleratedDescent:
     """A quadratic model known by its Hessian's products, so it suits any outputs and any shards."""
 
+    stalled = False
+
     def __init__(self, hessian: Hessian) -> None:
         self.hessian = hessian
         diagonal = hessian.diagonal()
@@ -18,7 +20,7 @@ class AcceleratedDescent:
         self.stiffness = 1.0  # the Hessian's largest multiple of its diagonal that has been met
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """As `ActiveSet.minimiser`, until no variable is further than ``accuracy`` from optimality."""
+        """See `quadratic.Model`."""
         metric = self.diagonal + ridge
         metric[metric < 1e-290] = metric.max() or 1.0
         x, pull, ahead, pull_ahead = start, gradient, start, gradient

@@ -12,6 +12,7 @@ from riskbound.arrays import Array
 _MAX_ROUNDS = 500
 _VIOLATION = 1 + 1e-9  # keeps out the duplicates of an active column
 _FEWEST_JOINING = 10
+_REFACTORED = 40  # for so few members, a new factor is cheaper than an update
 _JITTER = 1e-12  # of the diagonal, so that collinear columns can be factored
 
 
@@ -28,7 +29,10 @@ class Factor:
 
     def append(self, new: Array) -> None:
         """Add members. Any that would make the block singular are damped until they do not."""
-        old, rows = len(self.members), self.matrix[new]
+        if len(self.members) + len(new) <= _REFACTORED:
+            new = np.concatenate([self.members, new])
+            self.clear()
+        old, rows = len(self.members), self.matrix.take(new, axis=0)
         size = old + len(new)
         corner = rows.take(new, axis=1).T
         if old:
@@ -48,10 +52,13 @@ class Factor:
     def remove(self, leaving: Array) -> None:
         """Drop the members marked in ``leaving``. Only the part after the first of them changes."""
         first, size = int(leaving.argmax()), len(self.members)
-        later = first + np.flatnonzero(~leaving[first:])
         self.members = self.members[~leaving]
-        if not len(later):
+        if first == len(self.members):
             return
+        if len(self.members) <= _REFACTORED:
+            self.append(self.members[:0])
+            return
+        later = first + np.flatnonzero(~leaving[first:])
         columns, end = self.upper.T[later, :size], first + len(later)
         self.upper[:first, first:end] = columns[:, :first].T
         # Entries below the diagonal are never written, so they must be masked.
@@ -61,17 +68,6 @@ class Factor:
         self.upper[first:end, first:end] = lapack.dtpqrt(
             0, block, columns.take(later, axis=1).T, dropped, overwrite_a=True, overwrite_b=True
         )[0]
-
-    def become(self, wanted: Array, order: Array) -> None:
-        """Hold just the variables marked in ``wanted``. New ones join by falling ``order``."""
-        kept = wanted[self.members]
-        if not kept.all():
-            self.remove(~kept)
-        if np.count_nonzero(wanted) > len(self.members):
-            new = wanted.copy()
-            new[self.members] = False
-            new = np.flatnonzero(new)
-            self.append(new[np.argsort(-order[new])])
 
     def solve(self, vector: Array) -> Array:
         if not len(vector):
@@ -83,6 +79,8 @@ class Factor:
 class ActiveSet:
     """A quadratic model with an explicit Hessian, whose factor is kept from one minimisation to the next."""
 
+    stalled = False
+
     def __init__(self, hessian: Array) -> None:
         self.matrix = hessian
         self.diagonal = hessian.diagonal().copy()
@@ -90,13 +88,10 @@ class ActiveSet:
         self.ridge = self.scale = np.arange(0.0)
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """The x that minimises gradient·d + ½·d·(Hessian + ridge)·d + Σ l1·|x|, where d = x − start.
-
-        It is exact, whatever the ``accuracy``.
-        """
+        """See `quadratic.Model`. It is exact, whatever the ``accuracy``."""
         self._set_ridge(ridge)
         x, pull, signs, cautious = start, gradient, np.sign(start) * (l1 > 0), False
-        self.factor.become((x != 0) | (l1 == 0), self._security(x, l1))
+        self._hold(x, l1)
         for round_ in range(_MAX_ROUNDS):
             size = len(self.factor.members)
             trial = self._best_on_face(x.copy(), pull.copy(), signs * l1, cautious)
@@ -106,7 +101,7 @@ class ActiveSet:
                 x, pull = trial, trial_pull
             else:
                 may_retry = not cautious and len(self.factor.members) < size
-                self.factor.become((x != 0) | (l1 == 0), self._security(x, l1))
+                self._hold(x, l1)
                 if may_retry:
                     cautious, signs = True, np.sign(x)
                     continue
@@ -128,15 +123,24 @@ class ActiveSet:
             self.ridge, self.scale = ridge, np.sqrt(diagonal)
             self.factor.clear()
 
-    def _security(self, x: Array, l1: Array) -> Array:
-        """How unlikely each variable is to leave. Removing one from the factor's end is cheapest."""
-        return np.where(l1 > 0, np.abs(x) * self.scale, np.inf)
+    def _hold(self, x: Array, l1: Array) -> None:
+        """Make the members the variables that are non-zero or unpenalised."""
+        factor, wanted = self.factor, (x != 0) | (l1 == 0)
+        kept = wanted[factor.members]
+        if not kept.all():
+            factor.remove(~kept)
+        if np.count_nonzero(wanted) > len(factor.members):
+            wanted[factor.members] = False
+            new = wanted.nonzero()[0]
+            if len(new) > _REFACTORED:  # small ones are likeliest to leave, which is cheapest from the end
+                new = new[np.argsort(np.where(l1 > 0, -np.abs(x) * self.scale, -np.inf)[new])]
+            factor.append(new)
 
     def _violators(self, pull: Array, l1: Array) -> Array:
         excess = np.abs(pull) - _VIOLATION * l1
         excess[self.factor.members] = 0.0
-        violators = np.flatnonzero(excess > 0)
-        if len(violators) < 2:
+        violators = (excess > 0).nonzero()[0]
+        if len(violators) <= _FEWEST_JOINING:
             return violators
         most = max(_FEWEST_JOINING, len(self.factor.members) // 3)
         return violators[np.argsort(-excess[violators] / self.scale[violators])[:most]]

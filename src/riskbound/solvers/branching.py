@@ -1,7 +1,8 @@
 """Branch and bound over supports, for any convex loss.
 
-A node has coefficients that are *taken*, and paid for, and others still *open*. No model below it has less risk
-than the fit with all of both. The search drops or takes the open coefficient that matters most to that fit.
+A node has coefficients that are *taken*, and paid for, and others still *open*. No model below it has less
+risk than the fit with all of both. The search takes the open ones in order of importance, and tries the rest
+without each.
 """
 
 import math
@@ -24,7 +25,7 @@ _MOST_STEPS = 200
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """A fit on a support. The least risk there is at least ``proven``, and is taken to be ``least`` or more."""
+    """A fit on a support, where the risk is at least ``proven``, and is taken to be ``least`` or more."""
 
     step: Step
     part: Restriction

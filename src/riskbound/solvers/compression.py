@@ -11,17 +11,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riskbound.arrays import Array
-from riskbound.losses import Loss, Squared
-from riskbound.losses.piecewise import PiecewiseQuadratic
-from riskbound.objective import EmpiricalRisk, Hessian
+from riskbound.losses import Squared
+from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
+from riskbound.solvers.quadratic import hessian_matrix
 from riskbound.solvers.records import Solution
 
 _ROUNDING = 1e-14  # of an entry of the form, relative to the diagonal
-
-
-def is_quadratic(loss: Loss) -> bool:
-    return isinstance(loss, PiecewiseQuadratic) and loss.slopes == (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +43,7 @@ class Compressed:
     @classmethod
     def of(cls, risk: EmpiricalRisk) -> "Compressed":
         point, free = risk.at(risk.origin()), int(risk.intercept)
-        with np.errstate(over="ignore", invalid="ignore"):
-            hessian = Hessian.at(point).matrix()
-        if not np.isfinite(hessian).all():
-            raise ValueError("The squares of some values in X overflow. Rescale the columns.")
+        hessian = hessian_matrix(point)
         form = np.empty((risk.width + 1, risk.width + 1))
         form[:-1, :-1] = np.roll(hessian, (free, free), axis=(0, 1)) / 2
         form[-1] = form[:, -1] = np.append(-np.roll(point.gradient[0], free) / 2, point.value)

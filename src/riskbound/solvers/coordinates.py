@@ -9,6 +9,7 @@ from riskbound.designs import Design
 
 _MAX_SWEEPS = 100
 _MEMORY = 6
+_RELAXATION = 0.85  # slightly short steps extrapolate better
 _ROUNDING = 1e-12
 
 
@@ -16,11 +17,6 @@ class CoordinateDescent:
     """A quadratic model of one output, with the Hessian Σ curvature·x·xᵀ, on a design stored by columns.
 
     The intercept is kept at its best throughout, which centres the columns without filling them in.
-
-    Attributes
-    ----------
-    stalled : bool
-        Whether the last minimisation was cut short, as happens when columns are nearly collinear.
     """
 
     def __init__(self, design: Design, curvature: Array) -> None:
@@ -38,11 +34,12 @@ class CoordinateDescent:
         self.stalled = False
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """As `ActiveSet.minimiser`, until no variable is further than ``accuracy`` from optimality."""
+        """See `quadratic.Model`."""
         size = len(self.sums)
         mass = (self.total + ridge[-1] or _ROUNDING) if self.intercept else np.inf
         bends = np.maximum(self.squares - self.sums**2 / mass, _ROUNDING * self.squares) + ridge[:size]
         bends[bends < 1e-290] = _ROUNDING * bends.max(initial=_ROUNDING)
+        bends /= _RELAXATION
         model = start[:size], gradient[:size], l1[:size], ridge[:size]
 
         def value(state: Array) -> float:

@@ -50,7 +50,7 @@ class SubsetTable:
 
 
 def _all_residuals(gram: Array) -> Array:
-    """The residual of the last variable on each subset of the others. Bit j of the index is for variable j."""
+    """The residual of the last variable on each subset of the others. Bit j of an index is variable j."""
     stack = gram[:, :, None]
     while len(stack) > 1:
         pivots, rest = stack[0, 0], stack[1:, 1:]

@@ -9,9 +9,10 @@ import numpy as np
 
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import CountPenalty, NormPenalty, Penalty
-from riskbound.solvers.compression import Compressed, is_quadratic
+from riskbound.solvers.compression import Compressed
 from riskbound.solvers.forms import checked_goal, solve
 from riskbound.solvers.penalised import minimise_constant
+from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
 from riskbound.solvers.screening import screened_path
 from riskbound.solvers.subsets import SubsetSearch

@@ -6,40 +6,33 @@ promising others. The model is kept for as long as it predicts well, even from o
 
 import math
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective import EmpiricalRisk, Hessian, Point, Shard
-from riskbound.objective.point import Scored
+from riskbound.objective import EmpiricalRisk, Point, Shard
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.accelerated import AcceleratedDescent
-from riskbound.solvers.active_set import ActiveSet
-from riskbound.solvers.compression import is_quadratic
 from riskbound.solvers.lagrangian import natural_width
 from riskbound.solvers.line_search import search
+from riskbound.solvers.quadratic import LARGEST_EXPLICIT, Model, is_quadratic, quadratic_model
 from riskbound.solvers.records import Goal, Step
 
-_FEWEST_CANDIDATES = 40
-_LARGEST_EXPLICIT = 2500
-_LASTING_SPARSE, _BRIEF_SPARSE, _FEW_ENTRIES = 900, 64, 5000
+_SPARE_COLUMNS, _SPARE_SCREENED = 40, 10
+_NEAR = 0.93  # a column pulled on this hard, relative to the penalty, may soon come into use
+_SPARSE_FROM, _SPARSE_FROM_SCREENED = 64, 900
+_STAGE = 0.3
 _GOOD_PROGRESS = 0.02
+_POOR_PROGRESS = 0.7
+_COLUMNS_PER_PASS = 200  # a Hessian this wide costs about as much as a whole step without one
 _PROHIBITIVE = 1e100
 _MOST_UNREPORTED = 8
-
-
-class Model(Protocol):
-    """A quadratic model of the risk on a working set. See `ActiveSet.minimiser`."""
-
-    def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array: ...
 
 
 class ProximalNewton:
     """An engine. Calling it again for the same risk reuses its model.
 
-    If the columns were ``screened``, most of them will be needed, and a model that lasts takes them all.
-    Parameters that are not ``allowed`` stay at zero.
+    If the columns were ``screened``, most will be needed, and they are cheap to gather. Parameters that are
+    not ``allowed`` stay at zero.
     """
 
     name = "proximal Newton"
@@ -47,37 +40,45 @@ class ProximalNewton:
     def __init__(self, goal: Goal, screened: bool = False, allowed: Array | None = None) -> None:
         self.goal, self.screened, self.allowed = goal, screened, allowed
         self.model: Model | None = None
-        self.columns = self.places = np.arange(0)  # the working set, and its places among the parameters
+        self.places = np.arange(0)  # of the working set, among the parameters
         self.damping = 0.0
         self.moments: Array | None = None
-        self.ill_conditioned = False
+        self.ill_conditioned, self.converging = False, True
 
     def __call__(self, point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[Step]:
         """Ever lower points. With ``exact``, the Hessian is taken afresh at each, and may be singular."""
         if exact:
-            self.model, self.damping = None, self.damping or 1e-3 / natural_width(point)
-            self.ill_conditioned = True
+            self.model, self.ill_conditioned = None, True
+            self.damping = self.damping or 1e-3 / natural_width(point)
+        elif penalty.l1 and not point.risk.sparse and point.risk.n_rows < point.risk.n_columns:
+            # Aiming straight at a weak penalty would fill the working set with columns that do not stay.
+            while (stage := _STAGE * _strongest_unused(point)) > penalty.l1:
+                step = next(self._steps(point, NormPenalty(stage, penalty.l2), exact), None)
+                if step is None:
+                    break
+                point = step.point
+                yield Step(point)
+        yield from self._steps(point, penalty, exact)
+
+    def _steps(self, point: Point, penalty: NormPenalty, exact: bool) -> Iterator[Step]:
         errors, unreported = self._errors(point, penalty), 0
         while worst := errors.max(initial=0.0):
-            inside = errors[self.places].max(initial=0.0)
-            fresh = self.model is None or inside < worst
+            fresh = self.model is None or errors[self.places].max(initial=0.0) < worst
             if fresh:
-                self._build(point, penalty)
+                self._build(point, penalty, worst)
             target = self._target(point, penalty, worst)
             direction = target - point.params
             found = search(point, direction, penalty.l2, 0.5, penalty.l1)
             if found is None:
-                self.model = None
-                if fresh:
+                if fresh and (self.ill_conditioned or not self.converging):
                     break
+                self.model, self.converging = None, False
                 continue
             decrement = _promised(point, target, penalty)
             point, share = found
             errors = self._errors(point, penalty)
             self._adapt_damping(point, direction, decrement, share, exact)
-            self.ill_conditioned |= getattr(self.model, "stalled", False)
-            if exact or errors[self.places].max() > _GOOD_PROGRESS * worst:
-                self.model = None
+            self._judge_model(point.risk, errors[self.places].max() / worst, fresh, exact)
             # A shortened step leaves coefficients on their way to zero, which is no place to stop.
             unreported += 1
             if share == 1 or unreported > _MOST_UNREPORTED or not point.params[target == 0].any():
@@ -89,58 +90,59 @@ class ProximalNewton:
     def _errors(self, point: Point, penalty: NormPenalty) -> Array:
         """How far each column, and the intercept, is from the conditions for optimality."""
         coef, errors = point.coef, point.gradient.copy()
-        pull = point.risk.coef(errors)
-        pull += 2 * penalty.l2 * coef
-        pull += np.where(coef, penalty.l1 * np.sign(coef), -np.clip(pull, -penalty.l1, penalty.l1))
-        return np.abs(errors if self.allowed is None else errors * self.allowed).max(axis=0)
+        pull, signs = errors[:, : coef.shape[1]], np.sign(coef)
+        pull += penalty.l1 * signs + 2 * penalty.l2 * coef
+        np.abs(errors, out=errors)
+        pull -= penalty.l1 * (signs == 0)
+        return (errors if self.allowed is None else errors * self.allowed).max(axis=0, initial=0.0)
 
-    def _build(self, point: Point, penalty: NormPenalty) -> None:
-        """Choose the working set, and the kind of model that suits it."""
-        risk = point.risk
-        take_all = (
-            self.screened and (risk.sparse or is_quadratic(risk.loss)) and risk.n_columns <= _LARGEST_EXPLICIT
-        )
-        take_all |= self.allowed is not None
-        self.columns = np.arange(risk.n_columns) if take_all else _working_set(point, penalty)
-        size = (len(self.columns) + risk.intercept) * risk.n_outputs
-        some = self.columns if len(self.columns) < risk.n_columns else None
-        small = self.ill_conditioned or risk.n_entries < _FEW_ENTRIES
-        explicit_up_to = _LARGEST_EXPLICIT if small else _LASTING_SPARSE if self.screened else _BRIEF_SPARSE
-        if risk.sparse and risk.n_outputs == 1 and risk.whole is not None and size > explicit_up_to:
-            from riskbound.solvers.coordinates import CoordinateDescent
-
-            if self.screened:
-                self.columns, some = np.arange(risk.n_columns), None
-            design = risk.whole.design if some is None else risk.whole.design.columns(some)
-            self.model = CoordinateDescent(design.by_columns(), np.hstack(point.parts.sum(_curvature))[0])
-        elif size <= _LARGEST_EXPLICIT:
-            self.model = ActiveSet(Hessian.at(point, columns=some).matrix())
+    def _build(self, point: Point, penalty: NormPenalty, error: float) -> None:
+        risk, quadratic = point.risk, is_quadratic(point.risk.loss)
+        cheap = risk.n_outputs == 1 and (risk.sparse or (quadratic and risk.width <= LARGEST_EXPLICIT))
+        if self.allowed is not None or (self.screened and cheap):
+            columns = np.arange(risk.n_columns)
         else:
-            self.model = AcceleratedDescent(Hessian.at(point, columns=some))
-        self.places = risk.places(self.columns)
+            columns = _working_set(point, penalty, _SPARE_SCREENED if self.screened else _SPARE_COLUMNS)
+        sparse_from = _SPARSE_FROM_SCREENED if self.screened else _SPARSE_FROM
+        single = self.converging and not (self.ill_conditioned or (quadratic and self.screened))
+        self.places = risk.places(columns)
+        self.model = quadratic_model(
+            point,
+            columns,
+            LARGEST_EXPLICIT if self.ill_conditioned else sparse_from,
+            single,
+            error > penalty.l1,
+        )
 
     def _target(self, point: Point, penalty: NormPenalty, error: float) -> Array:
         """The parameters that minimise the model, as closely as the goal and the ``error`` warrant."""
         assert self.model is not None
         risk, start = point.risk, point.params[:, self.places]
-        penalised = np.zeros(start.shape)
-        penalised[:, : len(self.columns)] = 1.0
+        penalised = np.ones(start.shape)
+        penalised[:, len(self.places) - risk.intercept :] = 0.0
+        l1 = penalty.l1 * penalised if self.allowed is None else _PROHIBITIVE * ~self.allowed
         ridge = 2 * penalty.l2 * penalised
         gradient = point.gradient[:, self.places] + ridge * start
         if self.damping:
             ridge += self.damping * self._moments(risk)[self.places]
         accuracy = _GOOD_PROGRESS / 2 * error
-        if (
-            penalty and is_quadratic(risk.loss) and len(self.columns) == risk.n_columns
-        ):  # the model is the whole truth
-            size = penalty.value(point.coef)
-            accuracy = min(accuracy, self.goal.tol * penalty.l1 * min(1 + point.value / (size or 1), 10))
-        l1 = penalty.l1 * penalised if self.allowed is None else _PROHIBITIVE * ~self.allowed
+        if risk.sparse and penalty and is_quadratic(risk.loss) and len(self.places) == risk.width:
+            # The model is the whole truth, so one step can finish. The gap is about the error times ‖w‖₁.
+            leeway = min(1 + point.value / (penalty.value(point.coef) or 1.0), 10)
+            accuracy = min(accuracy, leeway * self.goal.tol * penalty.l1)
+        best = self.model.minimiser(start.ravel(), gradient.ravel(), l1.ravel(), ridge.ravel(), accuracy)
+        self.ill_conditioned |= self.model.stalled
         target = point.params.copy()
-        target[:, self.places] = self.model.minimiser(
-            start.ravel(), gradient.ravel(), l1.ravel(), ridge.ravel(), accuracy
-        ).reshape(start.shape)
+        target[:, self.places] = best.reshape(start.shape)
         return target
+
+    def _judge_model(self, risk: EmpiricalRisk, progress: float, fresh: bool, exact: bool) -> None:
+        """Drop the model if its step left too large a share of the error, for what a new one would cost."""
+        cost = (len(self.places) * risk.n_outputs) ** 2 / (_COLUMNS_PER_PASS * risk.width)
+        if fresh:
+            self.converging = progress < _POOR_PROGRESS
+        if exact or progress > _GOOD_PROGRESS * min(max(cost, 1), 10):
+            self.model = None
 
     def _adapt_damping(
         self, point: Point, direction: Array, decrement: float, share: float, exact: bool
@@ -149,7 +151,7 @@ class ProximalNewton:
         if share < 0.5:
             length = float(np.vdot(direction, self._moments(point.risk) * direction))
             self.damping += min(1 / share - 1, 1e12) * decrement / max(length, 1e-300) / 4
-        elif share == 1:
+        elif share == 1 and self.damping:
             self.damping = self.damping / 10 if exact or self.damping * natural_width(point) > 1e-6 else 0.0
 
     def _moments(self, risk: EmpiricalRisk) -> Array:
@@ -164,21 +166,21 @@ def _promised(point: Point, target: Array, penalty: NormPenalty) -> float:
     return max(penalty.value(point.coef) - float(rise), 0.0)
 
 
-def _working_set(point: Point, penalty: NormPenalty) -> Array:
-    """The columns in use, and as many again of those that pull hardest."""
+def _strongest_unused(point: Point) -> float:
+    return float(np.abs(point.risk.coef(point.gradient)).max(where=point.coef == 0, initial=0.0))
+
+
+def _working_set(point: Point, penalty: NormPenalty, spare: int) -> Array:
+    """The columns in use, up to as many again of those that pull hardest, and some ``spare`` ones."""
+    everything = np.arange(point.risk.n_columns)
+    if spare >= len(everything):
+        return everything
     priority = np.abs(point.risk.coef(point.gradient)).max(axis=0)
     in_use = point.coef.any(axis=0)
     priority[in_use] = math.inf
-    used = np.count_nonzero(in_use)
-    size = min(2 * used, np.count_nonzero(priority > 0.9 * penalty.l1)) + _FEWEST_CANDIDATES
-    if size >= len(priority):
-        return np.arange(len(priority))
-    return np.sort(np.argpartition(-priority, size)[:size])
+    size = min(2 * int(in_use.sum()), int(np.count_nonzero(priority > _NEAR * penalty.l1))) + spare
+    return everything if size >= len(everything) else np.sort(np.argpartition(-priority, size)[:size])
 
 
 def _second_moments(shard: Shard) -> Array:
     return shard.design.square_sums(shard.terms.weights.mean(axis=0, keepdims=True))[0]
-
-
-def _curvature(part: Scored) -> list[Array]:
-    return [part.shard.terms.curvature(part.scores)]

@@ -1,4 +1,4 @@
-"""Stepwise regression on the risk's quadratic model, which prices every addition, removal and swap at once."""
+"""Stepwise regression on the risk's quadratic model, which prices every addition, removal and swap."""
 
 import numpy as np
 from scipy.linalg import blas
@@ -83,7 +83,7 @@ class Stepwise:
     def _next_move(
         self, budget: Budget, least_gain: float, refused: list[Move]
     ) -> tuple[int, int, Array] | None:
-        """The member's row to remove and the variable to add, or −1, and the merit of adding each variable."""
+        """The member's row to remove and the variable to add, or −1, and each variable's merit."""
         size, rows = len(self.members), np.flatnonzero(self.counted[self.members])
         spreads, values = self.inverse.diagonal()[:size], self.x[self.members]
         costs, outside = values**2 / (2 * spreads), self.counted.copy()
@@ -120,7 +120,7 @@ class Stepwise:
         return None
 
     def _add(self, variable: int, likely: Array) -> None:
-        """Make ``variable`` a member. If its Hessian row must be fetched, so are those of the ``likely`` next."""
+        """Make ``variable`` a member. If its Hessian row must be fetched, so are the ``likely`` next."""
         if variable not in self.rows:
             others = [other for other in likely.tolist() if other not in self.rows and other != variable]
             wanted = [variable, *others[: self.at_once - 1]]

@@ -10,8 +10,8 @@ import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
-from riskbound.solvers.compression import is_quadratic
 from riskbound.solvers.lagrangian import natural_width
+from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
 from riskbound.solvers.stepwise import Stepwise
 from riskbound.solvers.supports import Budget, fit_support

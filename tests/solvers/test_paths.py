@@ -12,7 +12,8 @@ from sklearn.linear_model import ElasticNet, lars_path
 from riskbound import losses
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import named_penalty
-from riskbound.solvers import largest_alpha, proximal, pulls, quadratic, solve, solve_path
+from riskbound.solvers import largest_alpha, solve, solve_path
+from riskbound.solvers.l1 import models, proximal, pulls
 from tests.solvers.problems import LOSSES, STORAGES, Problem, assert_optimal
 
 L1 = named_penalty("l1")
@@ -58,7 +59,7 @@ def test_path_on_compressed_rows_matches_cvxpy(loss, penalty, intercept):
 @pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
 def test_rows_that_are_not_in_memory_give_the_same_optimum(loss, explicit, monkeypatch):
     if not explicit:
-        monkeypatch.setattr(quadratic, "LARGEST_EXPLICIT", 0)
+        monkeypatch.setattr(models, "LARGEST_EXPLICIT", 0)
     problem = Problem(loss, weighted=True, n_rows=24, n_columns=60)
     risk = replace(problem.risk(sparse.csr_array), whole=None)
     for alpha, solution in zip([0.2, 0.03], solve_path(risk, L1, [0.2, 0.03]), strict=True):

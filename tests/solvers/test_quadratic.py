@@ -7,9 +7,9 @@ from scipy import sparse
 from riskbound import losses
 from riskbound.designs import as_design
 from riskbound.objective import EmpiricalRisk, Hessian
-from riskbound.solvers.accelerated import AcceleratedDescent
-from riskbound.solvers.active_set import ActiveSet, Factor
-from riskbound.solvers.coordinates import CoordinateDescent
+from riskbound.solvers.l1.accelerated import AcceleratedDescent
+from riskbound.solvers.l1.active_set import ActiveSet, Factor
+from riskbound.solvers.l1.coordinates import CoordinateDescent
 
 
 def model_of(kind, X, weights, intercept):

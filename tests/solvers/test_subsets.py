@@ -15,7 +15,8 @@ from sklearn.metrics import log_loss
 from riskbound import losses
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import CountPenalty
-from riskbound.solvers import solve, stepwise, subsets
+from riskbound.solvers import solve
+from riskbound.solvers.l0 import stepwise, subsets
 from tests.solvers.problems import LOSSES, MULTICLASS, REFERENCE_ERROR, STORAGES, Problem
 
 L0 = CountPenalty()

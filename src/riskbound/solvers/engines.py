@@ -11,9 +11,9 @@ from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.dual_rule import dual_plan
 from riskbound.solvers.interior import interior_point, suits_interior_point
+from riskbound.solvers.l1.proximal import ProximalNewton
 from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
 from riskbound.solvers.newton import newton, sampled_start
-from riskbound.solvers.proximal import ProximalNewton
 from riskbound.solvers.records import Goal, Step
 from riskbound.solvers.row_space import in_row_space, suits_row_space
 

@@ -9,9 +9,9 @@ from riskbound.losses.multiclass import MarginForm
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import CountPenalty, NormPenalty, Penalty
 from riskbound.solvers.constrained import minimise_within
+from riskbound.solvers.l0.subsets import SubsetSearch
 from riskbound.solvers.penalised import minimise
 from riskbound.solvers.records import Goal, Solution
-from riskbound.solvers.subsets import SubsetSearch
 
 _DEFAULT_MAX_ITER = 1000
 

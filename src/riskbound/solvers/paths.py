@@ -3,20 +3,25 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 
-from riskbound.objective import EmpiricalRisk
+from riskbound.arrays import Array
+from riskbound.objective import EmpiricalRisk, Point
 from riskbound.penalties import CountPenalty, NormPenalty, Penalty
 from riskbound.solvers.compression import Compressed
 from riskbound.solvers.forms import checked_goal, solve
+from riskbound.solvers.gap import proven_gap
+from riskbound.solvers.l0.subsets import SubsetSearch
+from riskbound.solvers.l1.proximal import ProximalNewton
+from riskbound.solvers.l1.screening import screened_path
+from riskbound.solvers.lagrangian import augmented_lagrangian
 from riskbound.solvers.penalised import minimise_constant
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
-from riskbound.solvers.screening import screened_path
-from riskbound.solvers.subsets import SubsetSearch
 
+_KINK_MARGIN = 1.01  # at the very threshold, models with coefficients tie with the constant
 _COLUMNS_PER_ALPHA = 20
 _MOST_COMPRESSED = 2000
 
@@ -24,13 +29,27 @@ _MOST_COMPRESSED = 2000
 def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
     """The alpha from which all coefficients are zero or, under L2, lower the objective by at most 1%."""
     with risk.threads():
-        constant = minimise_constant(risk, checked_goal(risk.loss, None, None))
-        gradient = risk.coef(risk.at(risk.join(constant.coef, constant.intercept)).gradient)
-    if isinstance(penalty, CountPenalty):
-        return constant.objective
+        constant = minimise_constant(risk, checked_goal(risk.loss, 1e-13 if risk.loss.smooth else None, None))
+        if isinstance(penalty, CountPenalty):
+            return constant.objective
+        point = risk.at(risk.join(constant.coef, constant.intercept))
+        kinked = penalty.l1 and risk.loss.has_conjugate and not risk.loss.smooth
+        gradient = risk.coef(_KINK_MARGIN * _balanced_gradient(point) if kinked else point.gradient)
     if penalty.l1:
         return float(np.abs(gradient).max(initial=0.0)) / penalty.l1
     return float(np.vdot(gradient, gradient)) / (0.04 * max(constant.objective, 1e-300) * penalty.l2)
+
+
+def _balanced_gradient(constant: Point) -> Array:
+    """Rows on a kink have many slopes. This gradient has slopes which prove that the constant is the best."""
+    risk, goal = constant.risk, checked_goal(constant.risk.loss, None, None)
+    prohibitive = NormPenalty(l1=1e100)
+    for step in islice(
+        augmented_lagrangian(constant, prohibitive, ProximalNewton(goal), goal), goal.max_iter
+    ):
+        if proven_gap(step, prohibitive) <= goal.allowance(risk, step.value):
+            break
+    return step.point.gradient
 
 
 def solve_path(

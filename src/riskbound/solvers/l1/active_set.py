@@ -88,7 +88,7 @@ class ActiveSet:
         self.ridge = self.scale = np.arange(0.0)
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """See `quadratic.Model`. It is exact, whatever the ``accuracy``."""
+        """See `models.Model`. It is exact, whatever the ``accuracy``."""
         self._set_ridge(ridge)
         x, pull, signs, cautious = start, gradient, np.sign(start) * (l1 > 0), False
         self._hold(x, l1)

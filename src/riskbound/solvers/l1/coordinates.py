@@ -34,7 +34,7 @@ class CoordinateDescent:
         self.stalled = False
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """See `quadratic.Model`."""
+        """See `models.Model`."""
         size = len(self.sums)
         mass = (self.total + ridge[-1] or _ROUNDING) if self.intercept else np.inf
         bends = np.maximum(self.squares - self.sums**2 / mass, _ROUNDING * self.squares) + ridge[:size]

@@ -12,9 +12,10 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point, Shard
 from riskbound.penalties import NormPenalty
+from riskbound.solvers.l1.models import LARGEST_EXPLICIT, Model, quadratic_model
 from riskbound.solvers.lagrangian import natural_width
 from riskbound.solvers.line_search import search
-from riskbound.solvers.quadratic import LARGEST_EXPLICIT, Model, is_quadratic, quadratic_model
+from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Step
 
 _SPARE_COLUMNS, _SPARE_SCREENED = 40, 10

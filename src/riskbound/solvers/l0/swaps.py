@@ -10,11 +10,11 @@ import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
+from riskbound.solvers.l0.stepwise import Stepwise
+from riskbound.solvers.l0.supports import Budget, fit_support
 from riskbound.solvers.lagrangian import natural_width
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
-from riskbound.solvers.stepwise import Stepwise
-from riskbound.solvers.supports import Budget, fit_support
 
 _EXACT_MOVES = 200
 _MOST_REFUSALS = 4

@@ -15,9 +15,9 @@ from riskbound.objective import EmpiricalRisk, Point
 from riskbound.objective.point import Scored
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.gap import Proof, gap_estimate, prove
+from riskbound.solvers.l1.proximal import ProximalNewton
+from riskbound.solvers.l1.pulls import Pulls
 from riskbound.solvers.penalised import minimise, minimise_constant
-from riskbound.solvers.proximal import ProximalNewton
-from riskbound.solvers.pulls import Pulls
 from riskbound.solvers.records import Goal, Solution, Step
 
 _MOST_ALPHAS = 16

@@ -9,13 +9,13 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.branching import branch_and_bound
-from riskbound.solvers.enumeration import SubsetTable
+from riskbound.solvers.l0.branching import branch_and_bound
+from riskbound.solvers.l0.enumeration import SubsetTable
+from riskbound.solvers.l0.supports import Budget, fit_support
+from riskbound.solvers.l0.swaps import local_search
 from riskbound.solvers.penalised import minimise
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
-from riskbound.solvers.supports import Budget, fit_support
-from riskbound.solvers.swaps import local_search
 
 MOST_EXACT = 20
 

@@ -6,7 +6,7 @@ from scipy.linalg import blas
 from riskbound.arrays import Array
 from riskbound.objective import Hessian, Point
 from riskbound.objective.hessian import Curved
-from riskbound.solvers.supports import Budget
+from riskbound.solvers.l0.supports import Budget
 
 _COLLINEAR = 1e-10  # a variable with so small a share of its curvature left adds nothing
 _MOST_ENTRIES = 2**23  # of the table, which limits the pool of columns

@@ -15,9 +15,9 @@ from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Hessian
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.engines import choose_engine
-from riskbound.solvers.free_bound import unpenalised_bound
+from riskbound.solvers.l0.free_bound import unpenalised_bound
+from riskbound.solvers.l0.supports import Budget, Restriction, fit_support
 from riskbound.solvers.records import Goal, Solution, Step
-from riskbound.solvers.supports import Budget, Restriction, fit_support
 
 _FITS_PER_ITER = 50
 _MOST_STEPS = 200

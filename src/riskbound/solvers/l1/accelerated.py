@@ -20,7 +20,7 @@ class AcceleratedDescent:
         self.stiffness = 1.0  # the Hessian's largest multiple of its diagonal that has been met
 
     def minimiser(self, start: Array, gradient: Array, l1: Array, ridge: Array, accuracy: float) -> Array:
-        """See `quadratic.Model`."""
+        """See `models.Model`."""
         metric = self.diagonal + ridge
         metric[metric < 1e-290] = metric.max() or 1.0
         x, pull, ahead, pull_ahead = start, gradient, start, gradient

@@ -12,7 +12,7 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Shard
 from riskbound.solvers.compression import Compressed
-from riskbound.solvers.supports import Budget
+from riskbound.solvers.l0.supports import Budget
 
 _COLLINEAR = 1e-12  # a column with so small a share of its square left adds nothing
 

@@ -1,0 +1,1 @@
+"""The L0 penalty: searches over which coefficients may be non-zero."""

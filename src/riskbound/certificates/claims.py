@@ -104,6 +104,7 @@ class Claim:
     def _limit(self, sample: Sample, scale: Scale, level: float, *, upper: bool) -> float:
         """One bound. A lower bound is the upper bound of the mirrored losses."""
         best, worst = scale.loss_range if upper else scale.loss_range[::-1]
+        sample = sample.facing(upper)
         if len(sample.values) == 0:
             return worst
         order = slice(None, None, 1 if upper else -1)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import refuse_collection
 from ..inequalities.tools import Floats
 
 #: The names of some groups, and each row's place among them.
@@ -14,6 +15,7 @@ FILL_IN = "Fill these in; leaving out the rows on which a model fails would flat
 
 def as_column(values: Any, name: str) -> NDArray:
     """A non-empty one-dimensional array, from a list, an array, a series or a table of one column."""
+    refuse_collection(values, name)
     column = np.asarray(values)
     if column.dtype.kind == "U" and isinstance(values, list | tuple):
         column = np.array(values, dtype=object)  # NumPy would turn numbers and NaN among text into text
@@ -40,6 +42,7 @@ def refuse_rows(bad: NDArray[np.bool_], problem: str, remedy: str) -> None:
 
 def as_numbers(values: Any, name: str) -> Floats:
     """Finite floats, in any shape."""
+    refuse_collection(values, name)
     if np.iscomplexobj(values):
         raise ValueError(f"{name} must hold real numbers, not complex ones.")
     try:

@@ -72,7 +72,7 @@ def certify(
     measured = measure(y_true, y_pred, name, classes=classes, **options)
     values = measured.rows.values
     sampling = Sampling.declare(values, cluster, max_cluster_size, sample_weight, max_weight)
-    groups = _crossed(group_rows(by, values), measured.per_class)
+    groups = crossed(group_rows(by, values), measured.per_class)
     if (counted := measured.counted) is not None:
         values, sampling = values[counted], sampling.take(counted)
         groups = groups and (groups[0], groups[1][counted])
@@ -82,7 +82,8 @@ def certify(
     return certificate if certificate.weighting else replace(certificate, baseline=measured.baseline)
 
 
-def _crossed(groups: Groups | None, classes: Groups | None) -> Groups | None:
+def crossed(groups: Groups | None, classes: Groups | None) -> Groups | None:
+    """A group for each pair of a group and a class, where there are both."""
     if groups is None or classes is None:
         return groups or classes
     check_group_count(len(groups[0]) * len(classes[0]))

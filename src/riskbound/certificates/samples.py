@@ -41,6 +41,10 @@ class Sample:
             return np.nan
         return float(np.clip(mass @ self.values / mass.sum(), self.values[0], self.values[-1]))
 
+    def facing(self, upper: bool) -> "Sample":
+        """The sample for the bound on one side. They differ only if the losses had to be rounded."""
+        return self
+
 
 @dataclass(frozen=True)
 class Sampling:

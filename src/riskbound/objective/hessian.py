@@ -24,10 +24,9 @@ class Curved:
 
 @dataclass(frozen=True, eq=False)
 class Hessian:
-    """An operator on parameters. ``parts`` holds a `Curved` for each shard, with ``n_rows`` rows in all."""
+    """An operator on parameters. ``parts`` holds a `Curved` for each shard."""
 
     parts: Shards
-    n_rows: int
 
     @classmethod
     def at(
@@ -43,7 +42,11 @@ class Hessian:
         With ``single``, in float32. With ``columns``, for those columns and the intercept alone. One
         that is not ``reused`` for many products is spared a float32 copy of all the rows.
         """
-        return cls(*point.parts.map_sum(_curved, rows / point.risk.n_rows, single, columns, reused))
+        return cls(point.parts.map(_curved, rows / point.risk.n_rows, single, columns, reused))
+
+    @property
+    def n_rows(self) -> int:
+        return self.parts.sum(_count_rows)
 
     def times(self, direction: Array) -> Array:
         return self.parts.sum(_times, direction)
@@ -83,9 +86,7 @@ def _draw(size: Array, share: float, seed: int) -> tuple[Rows, Array | float]:
     return np.flatnonzero(size), 1.0
 
 
-def _curved(
-    part: Scored, share: float, single: bool, columns: Array | None, reused: bool
-) -> tuple[Curved, int]:
+def _curved(part: Scored, share: float, single: bool, columns: Array | None, reused: bool) -> Curved:
     design, terms = part.shard.design, part.shard.terms
     curvature = terms.curvature(part.scores)
     if columns is not None:
@@ -98,7 +99,11 @@ def _curved(
         curvature = np.where(curvature < 1e-25, 0, curvature).astype(np.float32)  # subnormal numbers are slow
     copied = single and (reused or not isinstance(rows, slice))
     design = design.single_precision(rows) if copied else design.rows(rows)
-    return Curved(design, terms, curvature, part.shard.seed + 1), design.n_rows
+    return Curved(design, terms, curvature, part.shard.seed + 1)
+
+
+def _count_rows(part: Curved) -> int:
+    return part.design.n_rows
 
 
 def _times(part: Curved, direction: Array) -> Array:

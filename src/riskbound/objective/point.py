@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective.shards import LocalShards, Shard, Shards
+from riskbound.objective.shards import LocalShards, Shard, Shards, ignores_matrix
 
 if TYPE_CHECKING:
     from riskbound.objective.risk import EmpiricalRisk
@@ -123,6 +123,7 @@ def _rescore(part: Scored, params: Array) -> tuple[Scored, tuple[float, Array]]:
 
 
 @np.errstate(over="ignore", invalid="ignore")
+@ignores_matrix
 def _along(part: Scored, share: float) -> tuple[float, float]:
     value = slope = 0.0
     size = max(_CACHED_SCORES // len(part.scores), 256)
@@ -140,21 +141,25 @@ def _slopes(part: Scored) -> list[Array]:
     return [part.slopes]
 
 
+@ignores_matrix
 def _reach(part: Scored) -> list[float]:
     return [float(np.abs(part.scores - part.previous).max(initial=0.0))]
 
 
+@ignores_matrix
 def _unsmoothed(part: Scored) -> tuple[float, float]:
     terms = part.shard.terms
     distance = 0.0 if terms.anchor is None else np.sum(terms.weights * (part.slopes - terms.anchor) ** 2)
     return float(terms.smoothed(None).evaluate(part.scores)[0].sum()), float(terms.width / 2 * distance)
 
 
+@ignores_matrix
 def _smoothed(part: Scored, width: float, anchored: bool) -> Shard:
     anchor = part.slopes if anchored else np.zeros_like(part.slopes)
     return replace(part.shard, terms=part.shard.terms.smoothed(anchor, width))
 
 
+@ignores_matrix
 def _mean_square_slope(part: Scored) -> float:
     return float(np.sum(part.shard.terms.weights * part.slopes**2))
 

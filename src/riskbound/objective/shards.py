@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from riskbound.designs import Design
 from riskbound.losses.terms import Terms
 from riskbound.threads import parallel_map
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,16 @@ class Shards(Protocol):
 
     def map_sum(self, function: Callable[..., tuple[Any, Any]], *args: Any) -> tuple["Shards", Any]:
         """Both at once, for a function that returns a new part and a summand."""
+
+
+def ignores_matrix(function: Function) -> Function:
+    """Mark a function of a part that never reads its design, which a cluster may then leave on disk."""
+    vars(function)["ignores_matrix"] = True
+    return function
+
+
+def reads_matrix(function: Callable[..., Any]) -> bool:
+    return not hasattr(function, "ignores_matrix")
 
 
 def add(left: Any, right: Any) -> Any:

@@ -258,8 +258,8 @@ def hessian_rows(risk: EmpiricalRisk) -> float:
 def factoring_cost(risk: EmpiricalRisk, rows: float, size: int) -> float:
     """Roughly how many passes over the rows it costs to build and factor a Hessian of this size."""
     seconds = min(rows, risk.n_rows) * size**2 / 1e11 + size**3 / 1e11 + size**2 / 2e8
-    one_pass = risk.n_entries * (2 + risk.n_outputs / 3) / 5e9 + risk.n_rows * risk.n_outputs / 1e8 + 1e-4
-    return 0.5 + seconds / one_pass
+    one_pass = risk.n_entries * (2 + risk.n_outputs / 3) / 5e9 + risk.n_rows * risk.n_outputs / 1e8
+    return 0.5 + seconds / (one_pass + risk.latency)
 
 
 def direction_finder(risk: EmpiricalRisk, l2: float, exact: bool) -> QuasiNewton | ConjugateGradients:

@@ -13,6 +13,7 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Shards
 from riskbound.objective.point import Scored
+from riskbound.objective.shards import ignores_matrix
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.records import Step
 
@@ -99,6 +100,7 @@ def _correction(imbalance: Array, total: Array) -> Array:
     return np.linalg.lstsq(imbalance, total, rcond=1e-12)[0]
 
 
+@ignores_matrix
 def _imbalance(part: Scored, rows: slice) -> Array:
     return part.shard.terms.take(rows).imbalance(part.slopes[:, rows])
 
@@ -113,5 +115,6 @@ def _rebalanced(part: Scored, correction: Array, rows: slice) -> tuple[Scored, A
     )
 
 
+@ignores_matrix
 def _minorant(part: Scored, share: float) -> float:
     return part.shard.terms.smoothed(None).minorant(part.scores, share * part.slopes)

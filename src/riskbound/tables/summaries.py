@@ -101,11 +101,15 @@ def _summarise_text(column: pl.Series, summary: Summary) -> None:
     if mostly_distinct(column):
         summary.distinct = summary.present
         return
-    counts = count_values(column)
+    summarise_labels(count_values(column), summary, declared)
+
+
+def summarise_labels(counts: dict[str, int], summary: Summary, declared: bool) -> None:
+    """Enter the counts of a column's texts, with one spelling for each label."""
     try:
-        changed = usual_spellings(counts, column.name, "keep" if declared else None)
+        changed = usual_spellings(counts, summary.name, "keep" if declared else None)
     except ValueError:  # Letter case seems to matter here, and keeping it loses nothing.
-        changed = usual_spellings(counts, column.name, "keep")
+        changed = usual_spellings(counts, summary.name, "keep")
     for text, label in changed.items():
         count = counts.pop(text)
         if label is not None:

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.validation import validate_data
 
-from riskbound.arrays import Array, Rows
+from riskbound.arrays import Array, Rows, is_collection
 from riskbound.certificates.columns import encode
 from riskbound.estimators.inputs import FLOATS, frame_numbers, is_frame, is_plain, one_per_row
 from riskbound.estimators.search import Candidate, search
@@ -129,6 +129,15 @@ class ERMEstimator(BaseEstimator):
         if obstacle := recipe.obstacle(loss):
             raise ValueError(obstacle)
         return recipe
+
+    def _fit_on_dask(self, X: Any, y: Any, weights: Any, costs: Any, cluster: Any) -> bool:
+        """Fit where the rows are, if they are a Dask collection. Return whether they were."""
+        if not (is_collection(X) or is_collection(y)):
+            return False
+        from riskbound.estimators.partitioned.training import fit_collections
+
+        fit_collections(self, X, y, weights, costs, cluster)
+        return True
 
     def _fit_columns(self, X: Any) -> Matrix:
         """X as a matrix of floats, with a record of how to read later rows in the same way."""

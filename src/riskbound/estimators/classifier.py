@@ -11,6 +11,7 @@ from riskbound.certificates.costs import cost_matrix
 from riskbound.estimators.base import DEFAULT_ALPHA, ERMEstimator, counted_rows
 from riskbound.estimators.decisions import DecisionRule, cost_route
 from riskbound.estimators.inputs import finite_numbers, row_weights, target_column
+from riskbound.estimators.partitioned.answers import lazy_on_collections, scoring_collections
 from riskbound.estimators.targets import Labels, encode_labels, from_one_hot
 from riskbound.losses import MarginLoss, MulticlassLoss
 from riskbound.losses.names import classification_loss, loss_from_state, loss_state
@@ -139,7 +140,7 @@ class ERMClassifier(ClassifierMixin, ERMEstimator):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame of shape (n_rows, n_columns)
+        X : array, sparse matrix, data frame or Dask collection of shape (n_rows, n_columns)
         y : array-like of shape (n_rows,)
             Any labels. One-hot rows stand for the labels 0, 1, 2 and so on.
         sample_weight : array-like of shape (n_rows,), optional
@@ -148,6 +149,8 @@ class ERMClassifier(ClassifierMixin, ERMEstimator):
         cluster : array-like of shape (n_rows,), optional
             The subject of each row. "auto" settings hold out whole subjects.
         """
+        if self._fit_on_dask(X, y, sample_weight, sample_costs, cluster):
+            return self
         loss = classification_loss(self.loss)
         recipe = self._recipe(loss)
         route = cost_route(loss, self.cost_route, self.costs is not None, sample_costs is not None)
@@ -157,21 +160,26 @@ class ERMClassifier(ClassifierMixin, ERMEstimator):
         self._train(recipe, X, labels, kept, cluster)
         return self
 
+    @lazy_on_collections
     def decision_function(self, X: Any) -> Array:
         """The score of each class. For two classes, one score, which is positive for ``classes_[1]``."""
         scores = self._scores(X)
         return self._shaped(scores.T)[0] if len(self.classes_) == 2 else scores
 
+    @lazy_on_collections
     def predict(self, X: Any) -> Array:
         """The label with the highest score or, with costs, the one that is expected to cost least."""
         scores = self._scores(X)
         return self.classes_[self._rule.decide(scores)]
 
     @available_if(_has_probabilities)
+    @lazy_on_collections
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, through the loss's link."""
         scores = self._scores(X)
         return self._rule.probabilities(scores)
+
+    score = scoring_collections(ClassifierMixin.score)
 
     @property
     def loss_(self) -> MarginLoss | MulticlassLoss:

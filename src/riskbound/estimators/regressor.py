@@ -7,6 +7,7 @@ from sklearn.base import RegressorMixin
 from riskbound.arrays import Array
 from riskbound.estimators.base import DEFAULT_ALPHA, ERMEstimator, counted_rows
 from riskbound.estimators.inputs import finite_numbers, row_weights, target_column
+from riskbound.estimators.partitioned.answers import lazy_on_collections, scoring_collections
 from riskbound.estimators.targets import Numbers
 from riskbound.losses import ResidualLoss
 from riskbound.losses.names import regression_loss
@@ -70,12 +71,14 @@ class ERMRegressor(RegressorMixin, ERMEstimator):
 
         Parameters
         ----------
-        X : array, sparse matrix or data frame of shape (n_rows, n_columns)
+        X : array, sparse matrix, data frame or Dask collection of shape (n_rows, n_columns)
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
         cluster : array-like of shape (n_rows,), optional
             The subject of each row. "auto" settings hold out whole subjects.
         """
+        if self._fit_on_dask(X, y, sample_weight, None, cluster):
+            return self
         loss = regression_loss(self.loss)
         recipe = self._recipe(loss)
         X = self._fit_columns(X)
@@ -84,9 +87,12 @@ class ERMRegressor(RegressorMixin, ERMEstimator):
         self._train(recipe, X, Numbers(y[kept], weights[kept], loss), kept, cluster)
         return self
 
+    @lazy_on_collections
     def predict(self, X: Any) -> Array:
         """The fitted function at each row."""
         return self._scores(X)[:, 0]
+
+    score = scoring_collections(RegressorMixin.score)
 
     @property
     def loss_(self) -> ResidualLoss:

@@ -1,0 +1,67 @@
+"""Reaching a scheduler: one that is started on this machine, or the user's own."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+LOCAL = "local"
+_CONNECT_SECONDS = 4
+
+
+@contextmanager
+def connected(scheduler: str, cores: int | None = None) -> Iterator[Any]:
+    """Within this context Dask computes on the scheduler at this address, or on a new "local" one."""
+    try:
+        import dask
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ValueError('A scheduler needs Dask. Install it with: pip install "riskbound[dask]"') from None
+    from joblib import cpu_count
+
+    with ExitStack() as stack:
+        place: Any = scheduler
+        if scheduler == LOCAL:
+            place = stack.enter_context(local_cluster(n_workers=cores or cpu_count()))
+        try:
+            patience = None if scheduler == LOCAL else _CONNECT_SECONDS
+            client = stack.enter_context(Client(place, timeout=patience, set_as_default=False))
+        except (OSError, ValueError):
+            raise ValueError(
+                f"No Dask scheduler answers at {scheduler!r}. Check that it is running and that the address "
+                f"is like tcp://HOST:8786, or use --scheduler {LOCAL}."
+            ) from None
+        try:
+            with dask.config.set(scheduler=client):
+                yield client
+        except KilledWorker:
+            raise ValueError(
+                "Workers keep dying on one task, most likely for lack of memory. Give each more memory: "
+                "with a local scheduler, fewer --jobs does that."
+            ) from None
+
+
+@contextmanager
+def local_cluster(**settings: Any) -> Iterator[Any]:
+    """Worker processes of one thread each. Every port is on loopback, and no web page is served."""
+    import dask
+    from distributed import LocalCluster
+
+    no_pages = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+    with (
+        tempfile.TemporaryDirectory(prefix="riskbound-") as scratch,
+        dask.config.set(no_pages),
+        LocalCluster(
+            host="127.0.0.1",
+            threads_per_worker=1,
+            dashboard_address=None,
+            # Even with no dashboard, the scheduler would otherwise open a web port on every interface.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address="127.0.0.1:0",
+            silence_logs=logging.CRITICAL,
+            local_directory=scratch,
+            **settings,
+        ) as cluster,
+    ):
+        yield cluster

@@ -20,6 +20,11 @@ UNEVEN = np.array([[0, 1, 7], [3, 0, 0.5], [2, 4, 0]])
 HINGE = MarginLoss.from_function(lambda t: np.maximum(1 - t, 0))
 EXPONENTIAL = MarginLoss.from_function(lambda t: np.exp(-t))
 CONVEX = ["hinge", "squared_hinge", "squared", "exponential", "logistic"]
+HINGES = {
+    "multiclass_hinge": MulticlassHinge(),
+    "one_vs_rest_hinge": OneVsRest("hinge"),
+    "pairwise_hinge": Pairwise("hinge"),
+}
 slow = pytest.mark.slow
 
 
@@ -64,7 +69,8 @@ def written_out(name, cp, f, y, costs):
     others = [k for k in range(len(costs)) if k != y]
     return {
         "multiclass_hinge": lambda: cp.pos(1 - f[y] + cp.max(f[others])),
-        "hinge": lambda: cp.pos(1 - f[y]) + cp.sum(cp.pos(1 + f[others])),
+        "one_vs_rest_hinge": lambda: cp.pos(1 - f[y]) + cp.sum(cp.pos(1 + f[others])),
+        "pairwise_hinge": lambda: cp.sum(cp.pos(1 - f[y] + f[others])),
         "pairwise": lambda: costs[y] @ cp.exp(f - f[y]),
     }[name]()
 
@@ -72,10 +78,7 @@ def written_out(name, cp, f, y, costs):
 @pytest.mark.parametrize(
     ("name", "classes", "costs"),
     [
-        ("multiclass_hinge", 3, None),
-        ("hinge", 3, None),
-        ("multiclass_hinge", 13, None),
-        ("hinge", 13, None),
+        *((name, classes, None) for name in HINGES for classes in (3, 13)),
         ("pairwise", 3, ORDINAL),
         ("pairwise", 3, 1 - np.eye(3) + 0.1 * UNEVEN),
         pytest.param("multiclass_hinge", 8, None, marks=slow),
@@ -84,7 +87,7 @@ def written_out(name, cp, f, y, costs):
 def test_counterexamples_are_confirmed_by_cvxpy(name, classes, costs):
     import cvxpy as cp
 
-    example = rb.calibration(name, classes, costs).counterexample
+    example = rb.calibration(HINGES.get(name, name), classes, costs).counterexample
     matrix, f = 1 - np.eye(classes) if costs is None else costs, cp.Variable(classes)
     risk = sum(p * written_out(name, cp, f, y, matrix) for y, p in enumerate(example.probabilities))
     least = cp.Problem(cp.Minimize(risk)).solve()

@@ -140,7 +140,7 @@ class MulticlassCalibration(Calibration):
 
     def _judge_by_search(self) -> Verdict:
         if self.n_classes > MOST_CLASSES:
-            if self.loss in (MulticlassHinge(), OneVsRest(Hinge()), OneVsRest("hinge")):
+            if self._zero_one and is_built_in(self.loss) and type(self._binary.loss) is Hinge:
                 return self._hinge_failure()
             reason = (
                 f"No theorem applies, and the search covers at most {MOST_CLASSES} classes. "
@@ -156,14 +156,14 @@ class MulticlassCalibration(Calibration):
         return verdict
 
     def _hinge_failure(self) -> Verdict:
-        """The counter-example that serves both hinge losses for any number of classes above two."""
+        """The counter-example that serves each hinge loss but `SumToZero`, for any number of classes."""
         chances, scores = np.zeros(self.n_classes), np.full(self.n_classes, -1.0)
         chances[:3] = 0.4, 0.35, 0.25
+        if isinstance(self.loss, Pairwise):
+            scores[:3] = 1, 1, 0
         risk = float(chances[:3] @ self.loss.value(np.tile(scores, (3, 1)), range(3)))
         example = CounterExample(tuple(chances.tolist()), tuple(scores.tolist()), 1, 0, 0.05, risk, risk)
-        return Verdict(
-            False, "counter-example", "Where no class has a majority, equal scores are best.", example
-        )
+        return Verdict(False, "counter-example", "Where no class has a majority, a tie can be best.", example)
 
     def _checked(self, probabilities: ArrayLike) -> Array:
         chances = within(probabilities, 1, "A probability")

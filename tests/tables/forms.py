@@ -114,7 +114,7 @@ FORMS = {
     "cr.csv": text(lineterminator="\r"),
     "all-quoted.csv": text(quoting=csv.QUOTE_ALL),
     "spaces-after-commas.csv": text("|").replace("Zürich, Süd", '"Zürich, Süd"').replace("|", ", "),
-    "trailing-separators.csv": text(lineterminator=",\n"),
+    "trailing-separators.csv": text(lineterminator="\r\n").replace("\r\n", ",\n"),
     "excel-hint.csv": "sep=;\n" + text(";"),
     "titles.csv": with_lines(0, "Loans, first quarter", "", "# Exported: 2024-04-02"),
     "padded-titles.csv": with_lines(0, "Loan report,,,,,,,,", ",,,,,,,,"),

@@ -113,6 +113,13 @@ def test_a_likely_leak_is_named_and_kept(loans):
     assert "leak" not in run(FIT).err
 
 
+def test_a_subject_that_repeats_prompts_for_clusters(loans):
+    assert "--cluster" not in run(FIT).err
+    loans.with_columns(customer_id=pl.int_range(200) // 4).write_csv("loans.csv")
+    assert "'customer_id' looks like an identifier, and has 50 values in 200 rows" in run(FIT).err
+    assert run(f"{FIT} --cluster customer_id --json").json["warnings"] == []
+
+
 def test_a_requirement_sets_the_status_and_the_model_is_saved_either_way(loans):
     assert "shown" in run(f"{FIT} --at-most 0.5").out
     assert run(f"{FIT} --at-most 0.1 --out m --json", 1).json["certificate"]["verdict"] == "undecided"
@@ -190,6 +197,7 @@ def test_a_table_that_cannot_be_learned_from_is_refused(loans, contents, message
         ("fit loans.csv", "--target"),
         ("fit loans.csv --target statsu", "Did you mean 'status'"),
         (f"{FIT} --drop incom", "Did you mean 'income'"),
+        (f"{FIT} --cluster ''", "no column"),
         (f"{FIT} --drop status", "is the target"),
         (f"{FIT} --cluster income", "line 2 of the file"),
         (f"{FIT} --task regression", "'status'"),

@@ -18,7 +18,7 @@ def show(model: Model, *, json: Json = False) -> None:
     loaded = load(model)
     if not hasattr(loaded, "certificate_"):
         raise ValueError(f"'{model}' holds no certificate. Train with `riskbound fit` or CertifiedModel.")
-    note(*(f"Warning: {leak}" for leak in loaded.source_.get("leak_warnings", ())))
+    note(*(f"Warning: {warning}" for warning in loaded.source_.get("warnings", ())))
     say_model(loaded, json)
 
 

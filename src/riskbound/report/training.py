@@ -28,7 +28,7 @@ def write_fit_report(path: FilePath, model: CertifiedModel, examples: Examples, 
         sections,
         [examples.table],
         command,
-        warnings=examples.leaks,
+        warnings=examples.warnings,
         libraries=("scikit-learn", "lightgbm", "numba"),
     )
 

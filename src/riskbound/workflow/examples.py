@@ -8,7 +8,7 @@ from ..certificates.wording import count
 from ..files import FilePath
 from ..tables import ReadOptions, Table, likely_leaks, open_table
 from ..tables.formats import is_sparse
-from ..tables.names import listed, quoted
+from ..tables.names import is_key_name, listed, quoted
 from ..tables.options import ColumnType
 from .settings import Roles, TaskName
 
@@ -28,7 +28,7 @@ class Examples:
     cluster: pl.Series | None
     weights: pl.Series | None
     unlabelled: int
-    leaks: list[str]
+    warnings: list[str]
 
     def remarks(self) -> list[str]:
         """What the user should know before the training starts."""
@@ -40,7 +40,7 @@ class Examples:
             *self.table.notes,
             f"Read {size}. Taking {quoted(self.y.name)} as a {self.task} target{classes}.{other}",
             *([left_out] if self.unlabelled else []),
-            *(f"Warning: {leak}" for leak in self.leaks),
+            *(f"Warning: {warning}" for warning in self.warnings),
         ]
 
 
@@ -50,7 +50,7 @@ def read_examples(
     """Read the columns by their roles. ``implied_task`` is the one that other options point to."""
     table = open_table(path, reading)
     target = _target_name(table, roles.target)
-    cluster, weight = (name and table.find(name) for name in (roles.cluster, roles.weight))
+    cluster, weight = (None if name is None else table.find(name) for name in (roles.cluster, roles.weight))
     dropped = set(map(table.find, roles.drop))
     if target in (cluster, weight, *dropped):
         raise ValueError(
@@ -66,7 +66,20 @@ def read_examples(
     X = table.read(inputs).filter(labelled)
     clusters = _complete(table, cluster, "text", labelled) if cluster else None
     weights = _complete(table, weight, "number", labelled) if weight else None
-    return Examples(table, reading, X, y, task, clusters, weights, len(table) - len(y), likely_leaks(X, y))
+    warnings = likely_leaks(X, y) + ([] if cluster else _repeated_subjects(table, target))
+    return Examples(table, reading, X, y, task, clusters, weights, len(table) - len(y), warnings)
+
+
+def _repeated_subjects(table: Table, target: str) -> list[str]:
+    """A warning for each column that is named like a key and repeats, dropped or not."""
+    keys = [table.raw(name).drop_nulls() for name in table.columns if name != target and is_key_name(name)]
+    return [
+        f"Column {quoted(key.name)} looks like an identifier, and has {count(distinct, 'value')} in "
+        f"{count(len(key), 'row')}. If rows that share one are not independent, the certificate does not "
+        "hold: name the column with --cluster."
+        for key in keys
+        if 1 < (distinct := key.n_unique()) < len(key)
+    ]
 
 
 def _target_name(table: Table, target: str | None) -> str:

@@ -70,7 +70,7 @@ def train(
         "rows_without_target": examples.unlabelled,
         "missing": list(examples.reading.missing),
         "letter_case": examples.reading.letter_case,
-        "leak_warnings": examples.leaks,
+        "warnings": examples.warnings,
     }
     return model
 

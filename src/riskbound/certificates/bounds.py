@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .certificate import Certificate
 from .claims import Claim
-from .columns import Groups, check_lengths, encode, name_labels
+from .columns import Groups, check_lengths, check_same_order, encode, name_labels
 from .evaluation import RowLosses, Scale, declared
 from .samples import Sample, Sampling
 from .wording import count
@@ -71,6 +71,7 @@ def bound(
     With 95% confidence, the true error of this model is at most 10.3% (observed 5% on 100 rows).
     """
     claim = Claim(delta, side, method, at_most, at_least)
+    check_same_order(losses=losses, by=by, cluster=cluster, sample_weight=sample_weight)
     rows = losses if isinstance(losses, RowLosses) else declared(losses, loss_range, higher_is_better)
     sampling = Sampling.declare(rows.values, cluster, max_cluster_size, sample_weight, max_weight)
     return certify_samples(claim, rows.scale, *summarise(rows.values, sampling, group_rows(by, rows.values)))
@@ -124,4 +125,7 @@ def certify_samples(claim: Claim, scale: Scale, overall: Sample, groups: dict[st
     grouping = (
         f"The grouping was chosen beforehand. Only the {count(len(parts), 'group')} listed are covered."
     )
+    if overall.unit == "cluster" and sum(part.n for part in parts.values()) > whole.n:
+        # The number of groups sets each one's share of δ, and now depends on clusters that are also in it.
+        grouping += " A cluster's losses in one group do not depend on which rare groups it is also in."
     return replace(whole, groups=parts, verdict=verdict, assumptions=(*whole.assumptions, grouping))

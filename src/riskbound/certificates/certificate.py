@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .wording import DOWN, NEAREST, UP, confidence, count, quote, quote_exactly
+from .wording import DOWN, NEAREST, UP, confidence, count, quote, quote_exactly, quote_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +50,8 @@ class Certificate:
         The empirical risk of the best constant answer.
     cap : float or None
         The value at which each loss was capped.
+    target_range : tuple of float or None
+        The range to which each prediction was clipped.
     identical_rows : int or None
         How many rows repeat an earlier one.
     seed : int or None
@@ -83,6 +85,7 @@ class Certificate:
     estimate: float | None = None
     baseline: float | None = None
     cap: float | None = None
+    target_range: tuple[float, float] | None = None
     identical_rows: int | None = None
     seed: int | None = None
     at_most: float | None = None
@@ -112,9 +115,12 @@ class Certificate:
     def claim(self) -> str:
         """The sentence without its confidence level."""
         capped = "" if self.cap is None else f", with each loss capped at {quote_exactly(self.cap)},"
+        clipped = (
+            f", with predictions clipped to {quote_range(self.target_range)}," if self.target_range else ""
+        )
         weighting = f", {self.weighting}" if self.weighting else ""
         return (
-            f"the true {self.quantity} of {self.subject}{capped} is {self.interval()}{weighting} "
+            f"the true {self.quantity} of {self.subject}{capped}{clipped} is {self.interval()}{weighting} "
             f"({self._evidence()})"
         )
 
@@ -176,6 +182,8 @@ class Certificate:
         low, high = values.get("loss_range", (0.0, 1.0))
         values["loss_range"] = (-math.inf if low is None else low, math.inf if high is None else high)
         values["assumptions"] = tuple(values.get("assumptions", ()))
+        if values.get("target_range"):
+            values["target_range"] = tuple(values["target_range"])
         for name in ("groups", "related"):
             values[name] = {key: cls.from_dict(part) for key, part in values.get(name, {}).items()}
         return cls(**values)
@@ -193,7 +201,8 @@ class Certificate:
         scope = " in every group" if self.groups else ""
         weighting = f", {self.weighting}" if self.weighting else ""
         capped = "" if self.cap is None else "capped "
-        return f"{capped}{self._group_quantity()} {' and '.join(stated)}{scope}{weighting}"
+        clipped = ", with predictions clipped" if self.target_range else ""
+        return f"{capped}{self._group_quantity()} {' and '.join(stated)}{scope}{clipped}{weighting}"
 
     def _group_quantity(self) -> str:
         return next(iter(self.groups.values()), self).quantity

@@ -60,6 +60,7 @@ class Claim:
             n_rows=sample.n_rows,
             row_mean=sample.row_mean,
             cap=scale.cap,
+            target_range=scale.target_range,
             at_most=self.at_most,
             at_least=self.at_least,
             verdict=self.verdict(lower, upper),

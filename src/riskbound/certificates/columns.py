@@ -61,6 +61,22 @@ def check_lengths(**columns: Any) -> None:
         raise ValueError(f"The lengths differ: {found}. Give one value of each for every row.")
 
 
+def check_same_order(**columns: Any) -> None:
+    """Refuse pandas objects that hold the same rows in different orders, since rows pair by position."""
+    indexes = {name: x.index for name, x in columns.items() if hasattr(getattr(x, "index", None), "equals")}
+    distinct: dict[str, Any] = {}
+    for name, index in indexes.items():
+        if any(map(index.equals, distinct.values())):
+            continue
+        for earlier, other in distinct.items():
+            if index.nlevels == other.nlevels and index.isin(other).all() and other.isin(index).all():
+                raise ValueError(
+                    f"{earlier} and {name} have the same index in a different order, so it is unclear which "
+                    "rows go together. Match them by index with .loc[...], or by position with .to_numpy()."
+                )
+        distinct[name] = index
+
+
 def check_range(ends: Any, name: str) -> tuple[float, float]:
     """A declared range, as two finite floats in ascending order."""
     try:

@@ -12,7 +12,7 @@ from .certificate import Certificate
 from .claims import Claim, sampling_assumptions
 from .dirichlet import RandomMean
 from .evaluation import Scale
-from .samples import Sample, Sampling
+from .samples import Sample, Sampling, shuffled
 from .selection_results import Comparison, Selection
 from .wording import count
 
@@ -52,7 +52,7 @@ class Contest:
         units = np.arange(len(self.losses[0])) if self.sampling.cluster is None else self.sampling.cluster
         if units.max() == 0:
             raise ValueError("A split needs at least two independent items.")
-        choosing = (np.random.default_rng(seed).permutation(units.max() + 1) % 2 == 0)[units]
+        choosing = (shuffled(units.max() + 1, seed) % 2 == 0)[units]
         order = self._take(choosing).order
         challenger = next((model for model in order if model != baseline), order[0])
         certain = np.arange(len(self.names)) == order[0]

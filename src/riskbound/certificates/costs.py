@@ -20,16 +20,16 @@ def cost_matrix(costs: Any, classes: Any, *, ignore_unknown: bool = False) -> Fl
     ----------
     costs : array-like, dict or None
         A square array in the order of ``classes``, or ``{(truth, prediction): cost}``. Entries that a dict
-        leaves out are 1 for an error and 0 otherwise, as are all for None. A pandas frame with labelled
-        rows is read by its labels.
+        leaves out are 1 for an error and 0 otherwise, as are all for None. A pandas frame is read by the
+        labels of its rows and columns, if it has any.
     classes : sequence
         The labels.
     ignore_unknown : bool
         Skip entries for other labels instead of refusing them, as when a fold lacks a rare class.
     """
     labels = _plain(classes)
-    if hasattr(costs, "stack") and hasattr(costs, "index") and set(costs.index) == set(labels):
-        costs = costs.stack().to_dict() if set(costs.columns) == set(labels) else costs
+    if hasattr(costs, "columns"):
+        costs = _from_frame(costs, labels)
     if costs is not None and not isinstance(costs, Mapping):
         matrix = _finite(costs)
         if matrix.shape != (len(labels), len(labels)):
@@ -98,6 +98,19 @@ def describe_costs(costs: Any, classes: Any) -> list[str]:
         if (entries & ~spelled_out).any():
             sentences.append(f"Every {'other ' * bool((entries & spelled_out).any())}{noun} costs {cost}.")
     return sentences
+
+
+def _from_frame(frame: Any, labels: list) -> Any:
+    """The costs by their labels, or the frame itself if its rows and columns are merely numbered."""
+    axes = list(getattr(frame, "index", ())), list(frame.columns)
+    if all(set(axis) == set(labels) for axis in axes):
+        return frame.stack().to_dict()
+    if all(axis == list(range(len(frame))) for axis in axes):
+        return frame
+    raise ValueError(
+        f"A frame of costs needs both its rows and its columns labelled with the classes, {listed(labels)}. "
+        "Or give an array in that order, or a dict {(truth, prediction): cost}."
+    )
 
 
 def _plain(classes: Any) -> list:

@@ -23,6 +23,7 @@ from .columns import (
     sort_labels,
 )
 from .costs import cost_matrix, describe_costs
+from .wording import quote_range
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Scale:
     higher_is_better: bool = False
     assumptions: tuple[str, ...] = ()
     cap: float | None = None
+    target_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Labels:
             raise ValueError(
                 "Every decision costs the same, so there is nothing to certify. Check the costs."
             )
-        words = (*describe_costs(matrix, self.classes), f"No cost outside {_interval(ends)} can occur.")
+        words = (*describe_costs(matrix, self.classes), f"No cost outside {quote_range(ends)} can occur.")
         return RowLosses(matrix[self.truth, self.predicted], Scale(ends, "mean cost", assumptions=words))
 
 
@@ -111,7 +113,7 @@ def declared(
             values, Scale(ends, "accuracy" if higher_is_better else "error", True, higher_is_better)
         )
     quantity = "mean score" if higher_is_better else "mean loss"
-    assumption = f"No value outside {_interval(ends)} can occur."
+    assumption = f"No value outside {quote_range(ends)} can occur."
     return RowLosses(values, Scale(ends, quantity, False, higher_is_better, (assumption,)))
 
 
@@ -166,11 +168,13 @@ def distance(
         raise ValueError(f"y_true has {truth.shape[1]} columns, but y_pred has {predicted.shape[1]}.")
     words: tuple[str, ...] = ()
     if cap is None:
-        low, high = ends = check_range(target_range, "target_range")
-        check_within(truth, ends, "The target")
+        low, high = target_range = check_range(target_range, "target_range")
+        check_within(truth, target_range, "The target")
         predicted = np.clip(predicted, low, high)
         most = ((high - low) * truth.shape[1] ** (1 / norm)) ** power
-        words = (f"Every target lies in {_interval(ends)}, and predictions are clipped to that range.",)
+        words = (
+            f"Every target lies in {quote_range(target_range)}, and predictions are clipped to that range.",
+        )
     else:
         most = check_range((0, cap), "The range (0, cap)")[1]
     with np.errstate(over="ignore"):
@@ -180,7 +184,8 @@ def distance(
     quantity = names.get(power, f"mean error to the power {power:g}")
     if truth.shape[1] > 1:
         quantity += f" in the {norm:g}-norm"
-    return RowLosses(np.minimum(values, most), Scale((0.0, most), quantity, assumptions=words, cap=cap))
+    scale = Scale((0.0, most), quantity, assumptions=words, cap=cap, target_range=target_range)
+    return RowLosses(np.minimum(values, most), scale)
 
 
 def brier(y_true: Any, probabilities: Any, classes: Any = None, positive: Any = None) -> RowLosses:
@@ -246,7 +251,3 @@ def _matrix(values: Any, name: str) -> Floats:
     if numbers.size == 0:
         raise ValueError(f"{name} is empty. A certificate needs at least one row.")
     return numbers.reshape(len(numbers), -1)
-
-
-def _interval(ends: tuple[float, float]) -> str:
-    return f"[{ends[0]:.15g}, {ends[1]:.15g}]"

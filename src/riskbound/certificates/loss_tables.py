@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..tables.names import find_column, listed, quoted
-from .columns import check_lengths, encode, positions
+from .columns import check_lengths, check_same_order, encode, positions
 
 Columns = dict[Any, Any]
 
@@ -37,7 +37,11 @@ def gather(table: Any, id: Any = None, **shared: Any) -> tuple[Columns, Columns]
         raise ValueError(f"There is no column {named[role]!r} for the {role}. Spell it exactly.")
     if not models:
         raise ValueError("The table has no column of losses. It needs one for each model.")
-    check_lengths(**{f"model {quoted(name)}": column for name, column in models.items()})
+    described = {f"model {quoted(name)}": column for name, column in models.items()}
+    check_lengths(**described)
+    # Series that were matched by their index now follow the first one's.
+    check_same_order(table=next(iter(table.values())) if isinstance(table, Mapping) else None, **shared)
+    check_same_order(**described, **shared)
     return models, {role: found.get(role, given) for role, given in shared.items()}
 
 

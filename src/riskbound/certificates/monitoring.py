@@ -10,7 +10,7 @@ from ..inequalities.tools import Floats
 from ..tables.names import listed
 from .certificate import Certificate
 from .claims import Claim
-from .columns import check_range, encode
+from .columns import check_range, check_same_order, encode
 from .evaluation import RowLosses, Scale, declared
 from .methods import Counts, safe_root
 from .samples import Sample, Sampling
@@ -101,6 +101,7 @@ class Monitor:
         With ``cluster``, the subject of each row, a subject's rows must all come in one batch. A refused
         batch changes nothing.
         """
+        check_same_order(losses=losses, cluster=cluster)
         rows = losses if isinstance(losses, RowLosses) else self._check(losses)
         sample = Sampling.declare(rows.values, cluster).summarise(rows.values)
         ids = set() if cluster is None else set(encode(cluster, "The cluster")[0])
@@ -129,6 +130,8 @@ class Monitor:
         sample = Sample(levels, masses, unit=self._last.unit, weighting=self._last.weighting)
         certificate = self._claim.certify(sample, self._scale)
         order = "The order of arrival does not depend on the outcomes. The claim then holds at every look."
+        if sample.unit == "cluster":
+            order += " Each cluster is complete, and will gain no more rows."
         return replace(
             certificate,
             n=self.n,

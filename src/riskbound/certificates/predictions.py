@@ -8,7 +8,7 @@ import numpy as np
 from .bounds import certify_samples, check_group_count, group_rows, summarise
 from .certificate import Certificate
 from .claims import Claim
-from .columns import Groups
+from .columns import Groups, check_same_order
 from .metrics import Metric, choose_metric, measure
 from .samples import Sampling
 
@@ -69,6 +69,7 @@ def certify(
     claim = Claim(delta, side, method, at_most, at_least)
     options = {"costs": costs, "positive": positive, "target_range": target_range, "cap": cap}
     name = choose_metric(metric, claim.wants_score, **options)
+    check_same_order(y_true=y_true, y_pred=y_pred, by=by, cluster=cluster, sample_weight=sample_weight)
     measured = measure(y_true, y_pred, name, classes=classes, **options)
     values = measured.rows.values
     sampling = Sampling.declare(values, cluster, max_cluster_size, sample_weight, max_weight)

@@ -11,6 +11,8 @@ from .columns import as_column, as_numbers, check_lengths, check_range, check_wi
 from .methods import Counts, tally
 from .wording import count, quote_exactly
 
+_SPLIT_STREAM = tuple(b"split")
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -126,6 +128,15 @@ class Sampling:
             row_mean = Sample(*tally(losses)).mean if len(losses) else None
             return replace(sample, weighting="each cluster counting equally", row_mean=row_mean)
         return sample
+
+
+def shuffled(n: int, seed: int) -> NDArray[np.intp]:
+    """A random permutation for splitting a sample.
+
+    It has a stream of its own. The seed's plain stream would repeat the shuffle with which the caller
+    prepared the rows, and so split them by their original, perhaps sorted, order.
+    """
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=_SPLIT_STREAM)).permutation(n)
 
 
 def _cluster_codes(cluster: Any, largest: int | None) -> NDArray[np.intp]:

@@ -30,8 +30,14 @@ def quote_exactly(value: float, percent: bool = False) -> str:
 
 
 def confidence(delta: float) -> str:
-    """Write 1 − δ as a percentage."""
-    return f"{_EXACT.subtract(1, Decimal(f'{delta:.6g}')).scaleb(2, _EXACT):f}%"
+    """Write 1 − δ as a percentage, rounded down."""
+    typed = f"{delta:.9g}"  # without the floating-point residue of 1 - 0.95
+    return f"{_EXACT.subtract(1, Context(6, UP).normalize(Decimal(typed))).scaleb(2, _EXACT):f}%"
+
+
+def quote_range(ends: tuple[float, float]) -> str:
+    """Write a range that the user declared, or that the loss implies."""
+    return f"[{ends[0]:.15g}, {ends[1]:.15g}]"
 
 
 def count(number: int, noun: str) -> str:

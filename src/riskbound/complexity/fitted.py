@@ -67,7 +67,8 @@ class Fitted:
         fit = self.empirical_risk if evidence.fit is None else evidence.fit
         certificate = self.claim.certify(fit, self.n, evidence.deviation, method, *assumptions)
         observed = certificate.empirical_risk if evidence.fit is None else self.empirical_risk
-        return replace(certificate, empirical_risk=observed, cap=self.scale.cap, baseline=self._baseline())
+        certificate = replace(certificate, cap=self.scale.cap, target_range=self.scale.target_range)
+        return replace(certificate, empirical_risk=observed, baseline=self._baseline())
 
     def _baseline(self) -> float | None:
         """The error of always giving the commonest label, where the claim is about error."""

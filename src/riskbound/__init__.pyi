@@ -6,10 +6,10 @@ from . import simulation as simulation
 from . import spaces as spaces
 from .certificates import Certificate as Certificate
 from .certificates import Monitor as Monitor
-from .certificates import bound as bound
-from .certificates import certify as certify
 from .certificates import plan as plan
 from .certificates import select as select
+from .distributed.dispatch import bound as bound
+from .distributed.dispatch import certify as certify
 from .estimators.certified import CertifiedModel as CertifiedModel
 from .estimators.classifier import ERMClassifier as ERMClassifier
 from .estimators.paths import path as path

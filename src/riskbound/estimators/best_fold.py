@@ -35,6 +35,11 @@ class FoldScore:
     trained: bool = True
 
 
+def in_unit(sample: Sample, unit: str) -> Sample:
+    """The sample, with this word for its independent units."""
+    return replace(sample, unit=unit, weighting=sample.weighting and sample.weighting.replace(sample.unit, unit))
+
+
 def certify_folds(scores: Sequence[FoldScore], claim: Claim) -> list[Certificate | None]:
     """A certificate for each fold that has a model. They share δ, so all of them hold at once."""
     return [_certify(score, claim, 1 / len(scores)) if score.trained else None for score in scores]

@@ -13,14 +13,16 @@ from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ..arrays import is_collection
 from ..certificates import Certificate
 from ..certificates.claims import Claim
 from ..certificates.columns import as_column, as_numbers
 from ..certificates.samples import Sampling
-from .best_fold import certify_folds, choose_fold
+from .best_fold import FoldScore, certify_folds, choose_fold
 from .fold_training import FoldFit, FoldTrainer, Progress, route, seeded, settings_named
 from .folds import assign_folds, distinct_rows
-from .tasks import ALL_ROWS, Classification, Regression, Task
+from .partitioned.answers import lazy_on_collections, scoring_collections
+from .tasks import ALL_ROWS, Classification, Regression, Task, row_masses
 
 
 def _delegates(method: str) -> Callable[["CertifiedModel"], bool]:
@@ -158,6 +160,13 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         **row_arguments
             Further arguments of the estimator's ``fit`` with one value per row, such as ``groups``.
         """
+        if is_collection(X) or is_collection(y):
+            from .partitioned.folds import certify_collections
+
+            if row_arguments:
+                raise ValueError(f"{min(row_arguments)} is not supported on Dask collections. Leave it out.")
+            certify_collections(self, X, y, sample_weight, sample_costs, cluster, progress)
+            return self
         claim, seed = Claim(self.delta, "upper", at_most=self.at_most), self._seed()
         X, y, *_ = indexable(X, as_column(y, "y"), sample_costs, *row_arguments.values())
         task = self._task(y, sample_costs)
@@ -173,17 +182,15 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         trainer = FoldTrainer(seeded(self.estimator, seed), X, task, sampling, unit, arguments)
         fits = trainer.fit_all(row_folds, self.n_jobs, progress)
 
-        scores = [fit.score for fit in fits]
-        bounds = certify_folds(scores, claim)
-        self.best_fold_, certificate = choose_fold(scores, bounds)
-        self.best_constant_, baseline = task.best_constant(_row_shares(sampling, len(y)), certificate.cap)
+        certificate = self._deliver([fit.model for fit in fits], [fit.score for fit in fits], claim)
+        mass = row_masses(sampling, len(y))
+        self.best_constant_, baseline = task.best_constant(mass / mass.sum(), certificate.cap)
         repeats = int(len(y) - distinct.max() - 1) if cluster is None else None
         self.certificate_ = replace(certificate, baseline=baseline, identical_rows=repeats, seed=seed)
-        self.estimator_, self.fold_certificates_ = fits[self.best_fold_].model, bounds
         self.row_folds_, self.held_out_predictions_ = row_folds, _in_row_order(fits, row_folds)
-        self.source_: dict[str, Any] = {}
         return self
 
+    @lazy_on_collections
     def predict(self, X: Any) -> NDArray:
         """The delivered model's predictions, clipped to ``target_range`` if one was declared."""
         check_is_fitted(self)
@@ -191,17 +198,20 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         return predicted if self.target_range is None else np.clip(predicted, *self.target_range)
 
     @available_if(_delegates("predict_proba"))
+    @lazy_on_collections
     def predict_proba(self, X: Any) -> NDArray:
         """The delivered model's class probabilities. The certificate is about ``predict`` alone."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @available_if(_delegates("decision_function"))
+    @lazy_on_collections
     def decision_function(self, X: Any) -> NDArray:
         """The delivered model's scores. The certificate is about ``predict`` alone."""
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
 
+    @scoring_collections
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for a classifier and R² for a regressor, as scikit-learn's tools expect."""
         metric = accuracy_score if is_classifier(self) else r2_score
@@ -252,6 +262,14 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         classifier_tags = inner.classifier_tags and replace(inner.classifier_tags, multi_label=False)
         return replace(inner, target_tags=target_tags, classifier_tags=classifier_tags, transformer_tags=None)
 
+    def _deliver(self, models: list[Any], scores: list[FoldScore], claim: Claim) -> Certificate:
+        """Keep the model of the best fold, and return its certificate."""
+        bounds = certify_folds(scores, claim)
+        self.best_fold_, certificate = choose_fold(scores, bounds)
+        self.estimator_, self.fold_certificates_ = models[self.best_fold_], bounds
+        self.source_: dict[str, Any] = {}
+        return certificate
+
     def _seed(self) -> int:
         if not (isinstance(self.random_state, Integral) and 0 <= self.random_state < 2**32):
             raise ValueError(
@@ -293,14 +311,6 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         limits = self.max_cluster_size, sample_weight, self.max_weight
         sampling = Sampling.declare(distinct, distinct if copies else cluster, *limits)
         return sampling, "distinct row" if copies else "row" if cluster is None else "cluster"
-
-
-def _row_shares(sampling: Sampling, rows: int) -> NDArray:
-    """What each row counts for in the certified mean."""
-    mass = np.ones(rows) if sampling.weights is None else sampling.weights
-    if sampling.cluster is not None and sampling.max_cluster_size is None:
-        mass = mass / np.bincount(sampling.cluster)[sampling.cluster]
-    return mass / mass.sum()
 
 
 def _in_row_order(fits: list[FoldFit], row_folds: NDArray) -> NDArray:

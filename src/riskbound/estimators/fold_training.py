@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..certificates.costs import cost_matrix
 from ..certificates.samples import Sample, Sampling
-from .best_fold import FoldScore
+from .best_fold import FoldScore, in_unit
 from .folds import Indices, take_rows
 from .tasks import ALL_ROWS, Classification, Regression, Task
 
@@ -74,9 +74,7 @@ class FoldTrainer:
             return self.fit_and_score(held_out)
 
     def _summarise(self, rows: Indices, losses: NDArray) -> Sample:
-        sample = self.sampling.take(rows).summarise(losses)
-        weighting = sample.weighting and sample.weighting.replace(sample.unit, self.unit)
-        return replace(sample, unit=self.unit, weighting=weighting)
+        return in_unit(self.sampling.take(rows).summarise(losses), self.unit)
 
     def _fit(self, rows: Indices) -> Any:
         model = sklearn.clone(self.estimator)

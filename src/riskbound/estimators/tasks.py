@@ -10,6 +10,7 @@ from ..certificates import evaluation
 from ..certificates.columns import as_numbers, check_range, check_within, encode
 from ..certificates.costs import cost_matrix
 from ..certificates.evaluation import RowLosses
+from ..certificates.samples import Sampling
 from ..inequalities.tools import Floats
 from .folds import Indices
 
@@ -101,3 +102,11 @@ class Regression:
 
 
 Task = Classification | Regression
+
+
+def row_masses(sampling: Sampling, rows: int) -> Floats:
+    """What each row counts for in the certified mean, up to a common factor."""
+    mass = np.ones(rows) if sampling.weights is None else sampling.weights
+    if sampling.cluster is not None and sampling.max_cluster_size is None:
+        return mass / np.bincount(sampling.cluster)[sampling.cluster]
+    return mass

@@ -169,6 +169,11 @@ def test_non_finite_values_are_refused_and_leave_no_model(settings, bad):
         model.predict(X)
 
 
+def test_an_identifier_as_the_target_is_refused():
+    with pytest.raises(ValueError, match="20,000 classes"):
+        ERMClassifier().fit(np.zeros((20_000, 1)), np.arange(20_000).astype(str))
+
+
 def test_a_missed_tolerance_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model = ERMClassifier(max_iter=1).fit(X, LABELS)

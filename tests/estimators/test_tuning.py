@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import RidgeCV
 
 import riskbound as rb
 from riskbound import ERMClassifier, ERMRegressor
@@ -16,11 +17,23 @@ def gaussian_rows(n_rows, n_columns, seed=0):
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1.0, 1e4])
-def test_ridge_lands_near_the_bayes_alpha_in_any_unit(unit):
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_ridge_lands_near_the_bayes_alpha_in_any_unit(unit, form):
     X, rng = gaussian_rows(150, 100)
     y = X @ rng.normal(0, 0.15, 100) + rng.normal(size=150)
     bayes = unit**2 / (150 * 0.15**2)
-    assert bayes / 4 < ERMRegressor(alpha="auto").fit(X * unit, y).alpha_ < bayes * 4
+    assert bayes / 4 < ERMRegressor(alpha="auto").fit(form(X * unit), y).alpha_ < bayes * 4
+
+
+@pytest.mark.parametrize("n_columns", [15, 60])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_small_ridge_regression_minimises_leave_one_out_error(n_columns, fit_intercept):
+    X, rng = gaussian_rows(40, n_columns)
+    y, weights = X[:, :10].sum(axis=1) + 2 * rng.normal(size=40) + 1, rng.uniform(size=40)
+    alpha = ERMRegressor(alpha="auto", fit_intercept=fit_intercept).fit(X, y, weights).alpha_
+    grid = alpha * 10 ** (np.arange(-4, 5) / 3)
+    theirs = RidgeCV(grid, fit_intercept=fit_intercept).fit(X, y, weights / weights.sum())
+    assert theirs.alpha_ == pytest.approx(alpha)
 
 
 def test_a_useful_column_in_tiny_units_is_found():

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 from riskbound.arrays import Array, Rows, is_collection
 from riskbound.certificates.columns import encode
 from riskbound.estimators.inputs import FLOATS, frame_numbers, is_frame, is_plain, one_per_row
+from riskbound.estimators.leave_one_out import leave_one_out_alpha
 from riskbound.estimators.search import Candidate, search
 from riskbound.estimators.targets import Targets
 from riskbound.estimators.training import Fit, Recipe, follows_perceptron_rule
@@ -187,17 +188,22 @@ class ERMEstimator(BaseEstimator):
             cluster = one_per_row(codes, "cluster", X.shape[0])[kept]
         X, scaling = self._training_rows(recipe, X, targets, kept)
         self.candidates_: list[Candidate] = []
-        alpha_is_free = _is_auto(self.alpha) and not follows_perceptron_rule(targets.loss)
-        chooses = alpha_is_free or _is_auto(self.space)
-        validation = Validation.of(X, targets, cluster, recipe.seed, _is_auto(self.space)) if chooses else None
+        self._adopt(*self._best_fit(recipe, X, targets, cluster), scaling)
+
+    def _best_fit(self, recipe: Recipe, X: Matrix, targets: Targets, cluster: Any) -> tuple[Recipe, Fit]:
+        """The recipe with its "auto" settings chosen, and its fit."""
+        searches = _is_auto(self.space)
+        tunes = _is_auto(self.alpha) and not follows_perceptron_rule(targets.loss)
+        if tunes and not searches and cluster is None and (alpha := leave_one_out_alpha(recipe, X, targets)):
+            recipe, tunes = replace(recipe, alpha=alpha), False
+        validation = Validation.of(X, targets, cluster, recipe.seed, searches) if tunes or searches else None
         if validation is None:
-            self._adopt(recipe, recipe.train(X, targets), scaling)
-            return
-        if _is_auto(self.space):
-            trial, self.candidates_ = search(recipe, validation, alpha_is_free)
+            return recipe, recipe.train(X, targets)
+        if searches:
+            trial, self.candidates_ = search(recipe, validation, tunes)
         else:
             trial = best_of(trials(recipe, validation))
-        self._adopt(trial.recipe, trial.finish(), scaling)
+        return trial.recipe, trial.finish()
 
     def _training_rows(
         self, recipe: Recipe, X: Matrix, targets: Targets, kept: Rows

@@ -35,7 +35,8 @@ def frame_numbers(frame: Any) -> Array | None:
     kinds = set(columns.schema.values())
     if not all(kind.is_numeric() or kind in (nw.Boolean, nw.Unknown) for kind in kinds):
         return None
-    return (columns if kinds == {nw.Float32} else columns.select(nw.all().cast(nw.Float64))).to_numpy()
+    ready = kinds in ({nw.Float32}, {nw.Float64})
+    return (columns if ready else columns.select(nw.all().cast(nw.Float64))).to_numpy()
 
 
 def target_column(y: Any, n_rows: int) -> Array:

@@ -13,6 +13,7 @@ from riskbound.losses import Loss, MarginLoss, MulticlassLoss, ResidualLoss
 from riskbound.losses.terms import Terms
 
 _MOST_FRACTIONAL_CLASSES = 50
+_ALWAYS_ALLOWED_CLASSES = 200
 _MOST_CLASS_CELLS = 2**29
 
 
@@ -153,9 +154,9 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
                 "Unknown label type: continuous. y holds measurements or infinity, not classes. "
                 "Use ERMRegressor, or bin the values."
             )
-    if len(classes) * len(y) > _MOST_CLASS_CELLS:
+    if len(classes) > (most := min(max(len(y) // 2, _ALWAYS_ALLOWED_CLASSES), _MOST_CLASS_CELLS // len(y))):
         raise ValueError(
-            f"y has {len(classes):,} classes in {len(y):,} rows, and their product may not pass "
-            f"{_MOST_CLASS_CELLS:,}. Check that it is the right column, or merge rare classes."
+            f"y has {len(classes):,} classes, and the limit for {len(y):,} rows is {most:,}. "
+            "Check that it is the right column, or merge rare classes."
         )
     return classes, codes

@@ -1,13 +1,7 @@
 """The multiclass loss that a margin loss stands for, when there are more than two classes."""
 
-from riskbound.losses.margin import Exponential, Logistic
-from riskbound.losses.multiclass import (
-    MulticlassLoss,
-    OneVsRest,
-    Pairwise,
-    Softmax,
-    SumToZero,
-)
+from riskbound.losses.margin import Logistic, Perceptron
+from riskbound.losses.multiclass import MulticlassLoss, OneVsRest, Pairwise, Softmax, SumToZero
 from riskbound.losses.scalar import MarginLoss
 
 
@@ -19,4 +13,7 @@ def multiclass_form(loss: MarginLoss | MulticlassLoss, with_costs: bool = False)
         return SumToZero(loss)
     if isinstance(loss, Logistic):
         return Softmax()
-    return Pairwise(loss) if isinstance(loss, Exponential) else OneVsRest(loss)
+    # The pairwise form makes the fewest errors on real tables, but is not worth a loss's probabilities.
+    pairwise = Pairwise(loss)
+    suits = loss.convex and pairwise.proper == loss.proper and not isinstance(loss, Perceptron)
+    return pairwise if suits else OneVsRest(loss)

@@ -81,7 +81,13 @@ class Trees(NonlinearSpace):
         self.n_steps_ = self.n_trees or _USUAL_TREES
         *_, booster = islice(self._grow(X, descent), self.n_steps_)
         self.text_, self._booster = "" if booster is None else booster.model_to_string(), None
-        return float(descent.terms.evaluate(self.scores(X).T)[0].sum())
+
+        def mean_loss(raw: Array, _: Any = None) -> tuple[str, float, bool]:
+            scores = descent.start() + self.unit_ * raw.T
+            return "loss", float(descent.terms.evaluate(scores)[0].sum()), False
+
+        # LightGBM still holds the training rows' scores, which spares a walk through every tree.
+        return mean_loss(np.zeros(1))[1] if booster is None else booster.eval_train(mean_loss)[0][2]
 
     def staged_scores(self, X: Matrix, descent: Descent, held_out: Matrix, every: int) -> Iterator[Array]:
         """Train without end, and give the scores of other rows after each ``every`` trees."""

@@ -148,6 +148,7 @@ def test_senseless_settings_are_refused_before_the_rows_are_read(settings, messa
         ({"sample_weight": -np.ones(120)}, "negative"),
         ({"sample_weight": LABELS}, "only one class"),
         ({"sample_costs": np.ones((120, 3))}, "sorted labels"),
+        ({"sample_costs": np.ones((120, 2))}, "costs the same"),
         ({"cluster": [1, 2]}, "cluster"),
     ],
 )

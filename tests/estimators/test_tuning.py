@@ -128,6 +128,12 @@ def test_the_search_keeps_to_what_suits_the_loss_and_penalty(settings):
     assert ERMClassifier(space="auto", **settings).fit(X, y).score(X, y) > 0.9
 
 
+@pytest.mark.parametrize("loss", ["squared", "exponential", "hinge"])
+def test_tuning_with_several_classes(loss):
+    X, _ = gaussian_rows(90, 3)
+    assert ERMClassifier(loss, alpha="auto").fit(X, X.argmax(axis=1)).score(X, X.argmax(axis=1)) > 0.9
+
+
 def test_the_search_on_sparse_rows():
     X = sparse.random_array((150, 30), density=0.3, format="csc", rng=0)
     y = X[:, [0]].toarray()[:, 0] > 0

@@ -147,6 +147,14 @@ def test_the_default_bandwidth_follows_the_units_and_the_origin(space):
     assert moved == pytest.approx(plain, abs=0.01)
 
 
+@pytest.mark.parametrize("count", [40, 300])
+def test_one_wild_value_does_not_spoil_a_kernel(count):
+    spoiled = RINGS[:150].copy()
+    spoiled[3, 1] = 1e15
+    model = ERMClassifier(space=Kernel(n_landmarks=count)).fit(spoiled, RING[:150])
+    assert model.score(RINGS[150:], RING[150:]) >= 0.95
+
+
 def test_an_adaptive_kernel_ignores_useless_columns():
     X = np.random.default_rng(0).normal(size=(1200, 8))
     y = np.sin(2 * X[:, 0]) + X[:, 1]

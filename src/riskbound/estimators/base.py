@@ -125,7 +125,7 @@ class ERMEstimator(BaseEstimator):
             self.tol,
             self.max_iter,
             self.n_jobs,
-            int(seed),
+            int(seed) % 2**31,  # the range that every library takes
         )
         if obstacle := recipe.obstacle(loss):
             raise ValueError(obstacle)

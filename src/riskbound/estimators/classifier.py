@@ -229,6 +229,10 @@ class ERMClassifier(ClassifierMixin, ERMEstimator):
             )
         self.classes_, self._rule = classes, DecisionRule.of(loss, len(classes), route, costs)
         row_costs = row_costs if costs is None else costs[codes]
+        if row_costs is not None and (row_costs == row_costs[:, :1]).all():
+            raise ValueError(
+                "Every prediction costs the same, so there is nothing to learn. Check the costs."
+            )
         return Labels(codes, weights, self._rule.loss, len(classes), self._rule, row_costs), kept
 
     def _shaped(self, values: Array) -> Array:

@@ -73,7 +73,7 @@ def typical_bandwidth(kernel: str, X: Matrix) -> float:
         lengths = _manhattan(rows, rows)
     else:
         lengths = np.sqrt(np.maximum(squared_distances(rows, 1.0)(rows), 0))
-    lengths = lengths[lengths > 1e-6 * lengths.mean()]  # repeated rows say nothing of the scale
+    lengths = lengths[lengths > 1e-6 * np.median(lengths)]  # repeated rows say nothing of the scale
     return float(np.median(lengths)) * _SHARE_OF_MEDIAN.get(kernel, 1.0) if len(lengths) else 1.0
 
 

@@ -142,7 +142,7 @@ class Trees(NonlinearSpace):
             "lambda_l1": n_rows * descent.penalty.l1 / 2,
             "lambda_l2": n_rows * descent.penalty.l2,
             "max_delta_step": _LONGEST_STEP * descent.terms.n_outputs,
-            "seed": descent.seed % 2**31,
+            "seed": descent.seed,
             "num_threads": thread_count(descent.n_jobs),
             "deterministic": True,
             "force_col_wise": True,

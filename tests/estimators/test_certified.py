@@ -7,10 +7,12 @@ from joblib import parallel_config
 from scipy import sparse
 from scipy.stats import beta
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import MultinomialNB
@@ -91,6 +93,24 @@ def test_folds_do_not_depend_on_the_labels(data):
     assert (assign_folds(200, 5, None, seed=1) != first).any()
 
 
+def test_folds_do_not_undo_a_shuffle_with_the_same_seed():
+    original_place = np.random.default_rng(0).permutation(1000)
+    assert 400 < original_place[assign_folds(1000, 5, 0.2, seed=0) == 0].mean() < 600
+
+
+def test_a_model_that_was_trained_beforehand_is_refused(data):
+    frozen = FrozenEstimator(DecisionTreeClassifier().fit(*data))
+    for estimator in (frozen, CalibratedClassifierCV(frozen), make_pipeline(frozen)):
+        with pytest.raises(ValueError, match="fresh rows"):
+            CertifiedModel(estimator).fit(*data)
+
+
+def test_pandas_rows_in_different_orders_are_refused(data):
+    X, y = pd.DataFrame(data[0]), pd.Series(data[1])
+    with pytest.raises(ValueError, match="different order"):
+        CertifiedModel(Spy()).fit(X[::-1], y[::-1], cluster=pd.Series(np.arange(200) // 3))
+
+
 def test_a_rerun_is_the_same_even_with_a_random_learner(data):
     learner = make_pipeline(ExtraTreeClassifier())
     serial = CertifiedModel(learner).fit(*data)
@@ -150,8 +170,8 @@ def test_identical_rows_are_found_in_any_container(container):
 def test_every_container_gives_the_same_certificate(data, container):
     X, y = data
     expected = CertifiedModel(DecisionTreeClassifier(max_depth=2)).fit(X, y).certificate_
-    shuffled_index = pd.Series(y, index=np.arange(200)[::-1])
-    found = CertifiedModel(DecisionTreeClassifier(max_depth=2)).fit(container(X), shuffled_index).certificate_
+    labels = pd.Series(y, index=np.arange(1000, 1200))
+    found = CertifiedModel(DecisionTreeClassifier(max_depth=2)).fit(container(X), labels).certificate_
     assert found == expected
 
 
@@ -229,10 +249,10 @@ def test_weights_reach_the_last_step_and_the_certificate(data):
         CertifiedModel(KNeighborsClassifier(), max_weight=3).fit(X, y, sample_weight=weights)
 
 
-def test_other_row_arguments_are_split_with_the_rows(data):
+def test_the_groups_of_an_inner_search_are_clusters_too(data):
     search = GridSearchCV(DummyClassifier(), {"strategy": ["prior"]}, cv=GroupKFold(2))
     groups = np.arange(200) // 10
-    assert CertifiedModel(search, folds=2).fit(*data, cluster=groups, groups=groups).certificate_.n == 10
+    assert CertifiedModel(search, folds=2).fit(*data, groups=groups).certificate_.n == 10
 
 
 @pytest.mark.parametrize(("loss", "power"), [("absolute", 1), ("squared", 2)])

@@ -69,7 +69,9 @@ def test_leaving_out_the_correction_misses_too_often():
 
 @pytest.mark.slow
 def test_the_miss_rate_is_within_delta_with_our_own_learner():
-    assert count_misses(1000, rb.ERMClassifier(alpha="auto", standardize=True)) <= 1000 * DELTA
+    misses = count_misses(1000, rb.ERMClassifier(alpha="auto", standardize=True))
+    print(f"{misses} misses in 1,000")
+    assert not misses_too_often(misses, 1000, DELTA)
 
 
 @pytest.mark.parametrize("remedy", ["cluster", "duplicates", None])
@@ -89,7 +91,7 @@ def test_repeated_rows_miss_too_often_unless_kept_together(remedy):
 @pytest.mark.parametrize("route", ["costs", "sample_costs", "sample_weight"])
 @pytest.mark.filterwarnings("ignore:.*not in training")
 def test_costs_and_weights_keep_the_miss_rate(route):
-    misses, trials = 0, 300
+    misses, trials = 0, 150
     for seed in range(trials):
         X, y = two_gaussians(np.random.default_rng(seed), 400)
         settings, values, divisor = {

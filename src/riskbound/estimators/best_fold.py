@@ -37,7 +37,9 @@ class FoldScore:
 
 def in_unit(sample: Sample, unit: str) -> Sample:
     """The sample, with this word for its independent units."""
-    return replace(sample, unit=unit, weighting=sample.weighting and sample.weighting.replace(sample.unit, unit))
+    return replace(
+        sample, unit=unit, weighting=sample.weighting and sample.weighting.replace(sample.unit, unit)
+    )
 
 
 def certify_folds(scores: Sequence[FoldScore], claim: Claim) -> list[Certificate | None]:
@@ -82,5 +84,5 @@ def _procedure(winner: Certificate, folds: int) -> tuple[str, str]:
     choice = f", and the bound pays for its being the best of {folds} folds" if folds > 1 else ""
     return (
         f"The model is used as delivered, never refitted. It was tested on {held_out}{choice}.",
-        "The columns, settings and seed were not chosen by looking at results on these rows.",
+        "No part of the model, column, setting or seed was fitted or chosen on these rows beforehand.",
     )

@@ -16,10 +16,19 @@ from sklearn.utils.validation import check_is_fitted
 from ..arrays import is_collection
 from ..certificates import Certificate
 from ..certificates.claims import Claim
-from ..certificates.columns import as_column, as_numbers
+from ..certificates.columns import as_column, as_numbers, check_same_order
 from ..certificates.samples import Sampling
 from .best_fold import FoldScore, certify_folds, choose_fold
-from .fold_training import FoldFit, FoldTrainer, Progress, route, seeded, settings_named
+from .fold_training import (
+    FoldFit,
+    FoldTrainer,
+    Progress,
+    check_trainable,
+    groups_among,
+    route,
+    seeded,
+    settings_named,
+)
 from .folds import assign_folds, distinct_rows
 from .partitioned.answers import lazy_on_collections, scoring_collections
 from .tasks import ALL_ROWS, Classification, Regression, Task, row_masses
@@ -158,7 +167,8 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         progress : callable, optional
             Called as ``progress(done, total)`` at the start and after each fold.
         **row_arguments
-            Further arguments of the estimator's ``fit`` with one value per row, such as ``groups``.
+            Further arguments of the estimator's ``fit`` with one value per row. ``groups`` is one, and also
+            stands for ``cluster`` if that is not given.
         """
         if is_collection(X) or is_collection(y):
             from .partitioned.folds import certify_collections
@@ -168,6 +178,9 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
             certify_collections(self, X, y, sample_weight, sample_costs, cluster, progress)
             return self
         claim, seed = Claim(self.delta, "upper", at_most=self.at_most), self._seed()
+        offered = {"sample_weight": sample_weight, "sample_costs": sample_costs}
+        check_same_order(X=X, y=y, cluster=cluster, **offered, **row_arguments)
+        cluster = groups_among(row_arguments) if cluster is None else cluster
         X, y, *_ = indexable(X, as_column(y, "y"), sample_costs, *row_arguments.values())
         task = self._task(y, sample_costs)
         # Scoring one row finds a fault in the declarations before any time is spent on training.
@@ -177,8 +190,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         units = np.arange(len(y)) if sampling.cluster is None else sampling.cluster
         row_folds = assign_folds(units.max() + 1, self.folds, self.holdout, seed, unit)[units]
 
-        offered = {"sample_weight": sample_weight, "sample_costs": sample_costs, "cluster": sampling.cluster}
-        arguments = route(self.estimator, **offered) | row_arguments
+        arguments = route(self.estimator, **offered, cluster=sampling.cluster) | row_arguments
         trainer = FoldTrainer(seeded(self.estimator, seed), X, task, sampling, unit, arguments)
         fits = trainer.fit_all(row_folds, self.n_jobs, progress)
 
@@ -279,12 +291,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         return int(self.random_state)
 
     def _task(self, y: NDArray, sample_costs: Any) -> Task:
-        if not (is_classifier(self.estimator) or is_regressor(self.estimator)):
-            raise ValueError(f"Give a classifier or a regressor; {type(self.estimator).__name__} is neither.")
-        if get_tags(self.estimator).input_tags.pairwise:
-            raise ValueError(
-                "A precomputed kernel cannot be split by rows. Give the estimator a kernel function."
-            )
+        check_trainable(self.estimator)
         if is_regressor(self.estimator):
             if any(option is not None for option in (self.costs, sample_costs, self.loss_range)):
                 raise ValueError(

@@ -9,7 +9,10 @@ import numpy as np
 import sklearn
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
+from sklearn.base import is_classifier, is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from ..certificates.costs import cost_matrix
@@ -87,6 +90,27 @@ class FoldTrainer:
         return model
 
 
+def check_trainable(estimator: Any) -> None:
+    """Refuse an estimator that cannot be trained afresh on some of the rows."""
+    if not _predicts(estimator):
+        raise ValueError(f"Give a classifier or a regressor; {type(estimator).__name__} is neither.")
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            "A precomputed kernel cannot be split by rows. Give the estimator a kernel function."
+        )
+    parts = estimator, *estimator.get_params().values()
+    if any(isinstance(part, FrozenEstimator) and _predicts(part) for part in parts):
+        raise ValueError(
+            "A frozen model may have been trained on the rows that would test it. Pass it unfrozen, or "
+            "certify its predictions on fresh rows with riskbound.certify."
+        )
+
+
+def groups_among(arguments: Mapping[str, Any]) -> Any:
+    """The ``groups`` among ``fit`` arguments, if any: rows that an inner split must not part."""
+    return next((values for key, values in arguments.items() if _last_part(key) == "groups"), None)
+
+
 def settings_named(estimator: Any, name: str) -> dict[str, Any]:
     """The parameters with this name at any depth of an estimator, by their keys for ``set_params``."""
     return {key: value for key, value in estimator.get_params().items() if _last_part(key) == name}
@@ -123,6 +147,10 @@ def _narrow_costs(model: Any, arguments: dict[str, Any], classes: list, seen: In
     for key in arguments:
         if _last_part(key) == "sample_costs":
             arguments[key] = np.asarray(arguments[key])[:, seen]
+
+
+def _predicts(estimator: Any) -> bool:
+    return is_classifier(estimator) or is_regressor(estimator)
 
 
 def _last_part(key: str) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..certificates.samples import shuffled
+
 Indices = NDArray[np.intp]
 #: The fold of a row that is never held out.
 TRAINING_ONLY = -1
@@ -31,7 +33,7 @@ def assign_folds(n_units: int, folds: int, holdout: float | None, seed: int, uni
             f"The split needs at least {needed} {unit}s, but the sample has {n_units}. "
             f"Add {unit}s{', or use fewer folds' if n_units >= 2 else ''}."
         )
-    places = np.random.default_rng(seed).permutation(n_units)
+    places = shuffled(n_units, seed)
     if holdout is None:
         return places % folds
     return np.where(places < np.clip(round(holdout * n_units), 1, n_units - 1), 0, TRAINING_ONLY)

@@ -227,3 +227,8 @@ def test_real_results(run, shared_data):
     answers.with_columns(guess=rule).write_csv("v.csv")
     found = run("certify v.csv --truth r2 --pred guess --cluster id --by Gender --json")["certificate"]
     assert (found["n"], found["n_rows"], sum(g["n"] for g in found["groups"].values())) == (316, 7584, 316)
+
+
+def test_probabilities_given_as_predictions_of_words_are_named_as_the_cause(run):
+    write("scores.csv", "status,p", [(label, (i + 1) / 128) for i, label in enumerate(TRUTH)])
+    assert "look like scores, not labels" in run("certify scores.csv --truth status --pred p", 2)

@@ -98,3 +98,13 @@ def test_a_monitor_assumes_that_its_clusters_are_complete():
 @pytest.mark.parametrize(("delta", "text"), [(0.1 / 3, "96.66666%"), (1 - 0.95, "95%"), (0.5, "50%")])
 def test_confidence_is_rounded_down(delta, text):
     assert confidence(delta) == text
+
+
+@pytest.mark.parametrize("ids", [[7, "7", 8, 8], ["7", "7.0", "8", "8"], [7.0, "7", "a", "a"]])
+def test_one_subject_written_in_two_ways_is_not_two_clusters(ids):
+    with pytest.raises(ValueError, match="may be one cluster"):
+        rb.bound([True, True, False, False], cluster=ids)
+
+
+def test_ids_that_only_look_like_equal_numbers_stay_apart():
+    assert rb.bound([False] * 4, cluster=["7", "007", "1.1", "1.10"]).n == 4

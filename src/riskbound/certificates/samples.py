@@ -141,6 +141,8 @@ def shuffled(n: int, seed: int) -> NDArray[np.intp]:
 
 def _cluster_codes(cluster: Any, largest: int | None) -> NDArray[np.intp]:
     labels, codes = encode(cluster, "The cluster", "Give every row the id of its cluster.")
+    if any(isinstance(label, str) for label in labels):
+        _refuse_twins(labels)
     sizes = np.bincount(codes)
     if largest is not None and not sizes.max() <= largest < np.inf:
         raise ValueError(
@@ -148,6 +150,17 @@ def _cluster_codes(cluster: Any, largest: int | None) -> NDArray[np.intp]:
             f"{largest}. Declare the largest size that could occur."
         )
     return codes
+
+
+def _refuse_twins(ids: list) -> None:
+    """Joined exports leave 7, "7" and "7.0" side by side, and one subject would count as several."""
+    spellings: dict[str, Any] = {}
+    for label in ids:
+        if (twin := spellings.setdefault(str(label).removesuffix(".0"), label)) != label:
+            raise ValueError(
+                f"The ids {twin!r} and {label!r} may be one cluster. Write them alike if they are, and "
+                "rename one if they are not."
+            )
 
 
 def _weights(sample_weight: Any, largest: float | None) -> Floats:

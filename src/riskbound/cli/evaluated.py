@@ -11,7 +11,14 @@ from cyclopts import Group, Parameter
 from riskbound.certificates import Certificate
 from riskbound.certificates.columns import FILL_IN, sort_labels
 from riskbound.certificates.costs import parse_costs
-from riskbound.certificates.metrics import REGRESSION_POWERS, Metric, choose_metric, lookalikes
+from riskbound.certificates.evaluation import pair_labels
+from riskbound.certificates.metrics import (
+    REGRESSION_POWERS,
+    Metric,
+    check_comparable,
+    choose_metric,
+    lookalikes,
+)
 from riskbound.cli.options import Costs
 from riskbound.cli.output import ExitStatus, note, say, say_json, status_of
 from riskbound.tables import ReadOptions, Table, find_label
@@ -108,7 +115,7 @@ class Measure:
             else []
         )
         labelled = [name for name in names if name not in numeric]
-        frame = complete(table, table.read(names, types=dict.fromkeys(numeric, "number"), together=labelled))
+        frame = _read_results(table, names, numeric, labelled)
         frame = frame if numeric or self.classes else respelled(table, frame, reading)
         y_pred = frame.select(outputs).to_numpy() if len(outputs) > 1 else frame[outputs[0]].to_numpy()
         arguments = {"y_true": frame[truth].to_numpy(), "y_pred": y_pred, "metric": metric, **limits}
@@ -202,6 +209,15 @@ def finish(
             {"certificate": certificate.to_dict(), "verdict": certificate.verdict, **result, "inputs": inputs}
         )
     return status_of(certificate.verdict)
+
+
+def _read_results(table: Table, names: list[str], numeric: list[str], labelled: list[str]) -> pl.DataFrame:
+    try:
+        return complete(table, table.read(names, types=dict.fromkeys(numeric, "number"), together=labelled))
+    except ValueError:
+        if len(labelled) == 2:  # the reader would blame true words for standing beside predicted numbers
+            check_comparable(pair_labels(*complete(table, table.read(labelled))))
+        raise
 
 
 def _label_or_text(text: str, labels: list) -> Any:

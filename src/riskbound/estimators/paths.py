@@ -94,7 +94,7 @@ def path(
     >>> fits.coefs.round(6).tolist()
     [[0.0, 0.0], [1.6, 0.0]]
     """
-    settings = {"fit_intercept": fit_intercept, "standardize": standardize, "n_jobs": n_jobs}
+    settings: dict[str, Any] = {"fit_intercept": fit_intercept, "standardize": standardize, "n_jobs": n_jobs}
     reader = _reader_for(loss)(loss, penalty, l1_ratio=l1_ratio, **settings).fit(X, y, sample_weight)
     risk, chosen = reader.risk, reader.recipe.penalty
     if alphas is None or isinstance(alphas, Integral):

@@ -9,6 +9,7 @@ from riskbound.arrays import Array
 from riskbound.objective import Point
 
 _ROUNDING = 1e-14
+_L1_ROUNDING = 1e-11
 _FLAT_ENOUGH = 0.1
 _LONGEST = 64.0
 _TRIES = 40
@@ -30,6 +31,8 @@ def search(
     if not first_slope < 0:
         return None
     ceiling = _ROUNDING * (abs(point.value) + l2 * float(np.vdot(coef, coef)))
+    if l1:  # its gap needs steps so small that only the slopes can judge them
+        ceiling += _L1_ROUNDING * (abs(point.value) + l1 * float(np.abs(coef).sum()))
 
     def with_penalty(share: float, value: float, slope: float) -> tuple[float, float]:
         rise = value - point.value + share * (2 * cross + share * square)

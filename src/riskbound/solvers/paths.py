@@ -14,10 +14,10 @@ from riskbound.solvers.compression import Compressed
 from riskbound.solvers.forms import checked_goal, solve
 from riskbound.solvers.gap import proven_gap
 from riskbound.solvers.l0.subsets import SubsetSearch
+from riskbound.solvers.l0.supports import Budget, fit_support
 from riskbound.solvers.l1.proximal import ProximalNewton
 from riskbound.solvers.l1.screening import screened_path
 from riskbound.solvers.lagrangian import augmented_lagrangian
-from riskbound.solvers.penalised import minimise_constant
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
 
@@ -29,25 +29,25 @@ _MOST_COMPRESSED = 2000
 def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
     """The alpha from which all coefficients are zero or, under L2, lower the objective by at most 1%."""
     with risk.threads():
-        constant = minimise_constant(risk, checked_goal(risk.loss, 1e-13 if risk.loss.smooth else None, None))
+        goal, nothing = checked_goal(risk.loss, None, None), np.zeros((risk.n_outputs, risk.n_columns), bool)
+        constant = fit_support(risk, nothing, Budget(0.0, 0), goal, risk.origin())
         if isinstance(penalty, CountPenalty):
             return constant.objective
         point = risk.at(risk.join(constant.coef, constant.intercept))
         kinked = penalty.l1 and risk.loss.has_conjugate and not risk.loss.smooth
-        gradient = risk.coef(_KINK_MARGIN * _balanced_gradient(point) if kinked else point.gradient)
+        gradient = risk.coef(_KINK_MARGIN * _balanced_gradient(point, goal) if kinked else point.gradient)
     if penalty.l1:
         return float(np.abs(gradient).max(initial=0.0)) / penalty.l1
     return float(np.vdot(gradient, gradient)) / (0.04 * max(constant.objective, 1e-300) * penalty.l2)
 
 
-def _balanced_gradient(constant: Point) -> Array:
-    """Rows on a kink have many slopes. This gradient has slopes which prove that the constant is the best."""
-    risk, goal = constant.risk, checked_goal(constant.risk.loss, None, None)
+def _balanced_gradient(constant: Point, goal: Goal) -> Array:
+    """Rows on a kink have many slopes. These are the ones which prove that the constant is the best."""
     prohibitive = NormPenalty(l1=1e100)
     for step in islice(
         augmented_lagrangian(constant, prohibitive, ProximalNewton(goal), goal), goal.max_iter
     ):
-        if proven_gap(step, prohibitive) <= goal.allowance(risk, step.value):
+        if proven_gap(step, prohibitive) <= goal.allowance(constant.risk, step.value):
             break
     return step.point.gradient
 
@@ -102,9 +102,8 @@ def _direct_path(
     for alpha in alphas[done:]:
         if isinstance(penalty, CountPenalty) and is_quadratic(risk.loss):  # one search serves every alpha
             with risk.threads():
-                solution = subsets.solve(
-                    alpha, None, solution and risk.join(solution.coef, solution.intercept)
-                )
+                start = None if solution is None else risk.join(solution.coef, solution.intercept)
+                solution = subsets.solve(alpha, None, start)
         else:
             solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=solution)
         yield solution

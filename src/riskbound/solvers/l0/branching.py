@@ -19,7 +19,7 @@ from riskbound.solvers.l0.free_bound import unpenalised_bound
 from riskbound.solvers.l0.supports import Budget, Restriction, fit_support
 from riskbound.solvers.records import Goal, Solution, Step
 
-_FITS_PER_ITER = 50
+_STEPS_PER_ITER = 100
 _MOST_STEPS = 200
 
 
@@ -51,7 +51,7 @@ def branch_and_bound(
     search = _Search(risk, budget, replace(goal, tol=goal.tol / 4), incumbent)
     everything = np.ones(incumbent.coef.shape, bool)
     waiting = [_Node(~everything, everything & (budget.most > 0), risk.origin())]
-    while waiting and search.n_fits < _FITS_PER_ITER * goal.max_iter:
+    while waiting and search.n_steps < _STEPS_PER_ITER * goal.max_iter:
         waiting += search.expand(waiting.pop())
     lower = min([search.lower, *(node.proven + search.paid(node) for node in waiting)])
     best = replace(search.best, n_iter=search.n_fits, engine="exact branch and bound")
@@ -64,7 +64,7 @@ def branch_and_bound(
 class _Search:
     def __init__(self, risk: EmpiricalRisk, budget: Budget, goal: Goal, incumbent: Solution) -> None:
         self.risk, self.budget, self.goal, self.best = risk, budget, goal, incumbent
-        self.lower, self.n_fits = math.inf, 0
+        self.lower, self.n_fits, self.n_steps = math.inf, 0, 0
 
     def paid(self, node: _Node) -> float:
         return self.budget.price * int(np.count_nonzero(node.taken))
@@ -76,7 +76,7 @@ class _Search:
         fit = self._fit(node)
         params = fit.part.widen(fit.step.point.params, self.risk.width)
         node = replace(node, start=params, proven=max(node.proven, fit.proven), least=fit.least)
-        count = np.count_nonzero(node.support)
+        count = int(node.support.sum())
         if count <= self.budget.most and fit.step.value + self.budget.price * count < self._cutoff():
             found = fit_support(self.risk, node.support, self.budget, self.goal, params)
             self.best = min(self.best, found, key=lambda solution: solution.objective)
@@ -115,6 +115,7 @@ class _Search:
         proven, calm = 0.0, 0
         allowance = self.goal.allowance(self.risk, self.best.objective)
         for step in islice(steps, _MOST_STEPS):
+            self.n_steps += 1
             remaining = step.slack + step.decrement / 10
             if self.risk.loss.has_conjugate and remaining <= max(step.value - useless, allowance):
                 proven = max(proven, unpenalised_bound(step, part.allowed))

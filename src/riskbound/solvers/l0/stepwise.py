@@ -35,7 +35,7 @@ class Stepwise:
         risk, self.point = point.risk, point
         self.hessian = Hessian.at(point)
         diagonal = self.hessian.diagonal()
-        capacity = np.count_nonzero(point.coef) + risk.n_outputs + most_moves
+        capacity = int(np.count_nonzero(point.coef)) + risk.n_outputs + most_moves
         columns = _pool(point, diagonal, max(_MOST_ENTRIES // (capacity * risk.n_outputs), 2 * capacity))
         self.complete, self.places = len(columns) == risk.n_columns, risk.places(columns)
         if not self.complete:
@@ -52,7 +52,7 @@ class Stepwise:
         self.rows: dict[int, Array] = {}
         self.at_once = int(np.clip(_MOST_FETCHED_ENTRIES // (risk.n_rows * risk.n_outputs), 1, _FETCHED))
         first = np.append(np.flatnonzero(~self.counted), np.flatnonzero(self.counted & (self.x != 0)))
-        for index, variable in enumerate(first):
+        for index, variable in enumerate(first.tolist()):
             if self.left[variable] > self.negligible[variable]:
                 self._add(variable, first[index:])
 
@@ -103,7 +103,7 @@ class Stepwise:
         rows = rows[np.argsort(costs[rows])]  # the cheapest to lose are the likeliest to go
         for row in rows[costs[rows] < budget.price - least_gain]:
             if -1 not in barred.get(self.flat[self.members[row]], []):
-                return row, -1, costs
+                return int(row), -1, costs
         if len(rows) < budget.most:
             merits = gains(self.gradient, self.left, -1)
             if merits.max(initial=0.0) > budget.price + least_gain:
@@ -116,7 +116,7 @@ class Stepwise:
             )
             merits = gains(gradient, left, self.flat[self.members[row]])
             if merits.max() > costs[row] + least_gain:
-                return row, int(merits.argmax()), merits
+                return int(row), int(merits.argmax()), merits
         return None
 
     def _add(self, variable: int, likely: Array) -> None:
@@ -172,7 +172,7 @@ def _hessian_rows(part: Curved, variables: Array) -> Array:
     which, places = np.divmod(variables, design.width)
     values, stored = np.ones((len(variables), design.n_rows)), places < design.n_columns
     if stored.any():
-        count = np.count_nonzero(stored)
+        count = int(stored.sum())
         values[stored] = design.columns(places[stored]).scores(np.eye(count, count + design.intercept))
     units = np.eye(outputs)[:, :, None]
     bent = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
-from riskbound.solvers.l0.stepwise import Stepwise
+from riskbound.solvers.l0.stepwise import Move, Stepwise
 from riskbound.solvers.l0.supports import Budget, fit_support
 from riskbound.solvers.lagrangian import natural_width
 from riskbound.solvers.quadratic import is_quadratic
@@ -26,7 +26,8 @@ def local_search(risk: EmpiricalRisk, budget: Budget, goal: Goal, start: Array |
         start = risk.origin()
     best = fit_support(risk, risk.coef(start) != 0, budget, goal, start)
     exact = is_quadratic(risk.loss)
-    most_moves, refused = _EXACT_MOVES if exact else 2, []
+    most_moves = _EXACT_MOVES if exact else 2
+    refused: list[Move] = []
     for count in range(1, goal.max_iter + 1):  # noqa: B007
         params, allowance = risk.join(best.coef, best.intercept), goal.allowance(risk, best.objective)
         if best.objective <= risk.floor:

@@ -53,7 +53,8 @@ class ProximalNewton:
             self.damping = self.damping or 1e-3 / natural_width(point)
         elif penalty.l1 and not point.risk.sparse and point.risk.n_rows < point.risk.n_columns:
             # Aiming straight at a weak penalty would fill the working set with columns that do not stay.
-            while (stage := _STAGE * _strongest_unused(point)) > penalty.l1:
+            stage = math.inf
+            while (stage := min(stage / 2, _STAGE * _strongest_unused(point))) > penalty.l1:
                 step = next(self._steps(point, NormPenalty(stage, penalty.l2), exact), None)
                 if step is None:
                     break
@@ -153,7 +154,7 @@ class ProximalNewton:
             length = float(np.vdot(direction, self._moments(point.risk) * direction))
             self.damping += min(1 / share - 1, 1e12) * decrement / max(length, 1e-300) / 4
         elif share == 1 and self.damping:
-            self.damping = self.damping / 10 if exact or self.damping * natural_width(point) > 1e-6 else 0.0
+            self.damping = self.damping / 10 if exact or self.damping * natural_width(point) > 1e-12 else 0.0
 
     def _moments(self, risk: EmpiricalRisk) -> Array:
         if self.moments is None:

@@ -65,12 +65,12 @@ class Pulls:
             pulls = self.blocks[index].correlate(slopes)
             gradient, sizes = strength * pulls[-outputs:], np.abs(pulls, out=pulls)
             excess = (sizes.max(axis=0) - 1) * outside[self.runs[index]]
-            return gradient, excess, (sizes[:, excess > 0] > 1).any(axis=1)
+            return gradient, excess, sizes[:, excess > 0].max(axis=1, initial=0.0)
 
-        gradients, excesses, failures = zip(*parallel_map(check_block, range(self._n_blocks())), strict=True)
+        gradients, excesses, strongest = zip(*parallel_map(check_block, range(self._n_blocks())), strict=True)
         self._advance(np.hstack(gradients), strength)
         self.excess = np.concatenate(excesses)
-        failed = np.any(failures, axis=0).reshape(-1, outputs).any(axis=1)
+        failed = np.max(strongest, axis=0).reshape(-1, outputs).max(axis=1) > 1
         self.drift = min(2 * self.drift, 1.0) if failed.any() else max(0.85 * self.drift, _LEAST_DRIFT)
         return ~failed
 

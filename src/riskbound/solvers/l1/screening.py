@@ -86,7 +86,7 @@ class _Tracer:
         if not fits:  # the general solver tries harder, and explains any failure
             solution = minimise(self.risk, penalties[0], self.goal, self.params)
             self.params = self.risk.join(solution.coef, solution.intercept)
-            self.wanted = solution.coef.any(axis=0)
+            self.wanted[:] = solution.coef.any(axis=0)
             return [solution]
         sound = self._check(fits)
         missed = [fit for fit, passed in zip(fits, sound, strict=True) if not passed] or fits[-1:]

@@ -23,6 +23,7 @@ THREE = np.array(["low", "middle", "high"])[np.argsort(np.argsort(Y)) % 80 // 27
         (rb.ERMRegressor, rb.losses.Quantile(0.8), Y),
         (rb.ERMClassifier, "logistic", TWO),
         (rb.ERMClassifier, "logistic", THREE),
+        (rb.ERMClassifier, rb.losses.SquaredMargin(), THREE),
     ],
 )
 def test_each_point_is_the_estimators_fit(estimator, loss, y, penalty):

@@ -72,7 +72,8 @@ def solve_path(
 def _worth_compressing(risk: EmpiricalRisk, n_alphas: int) -> bool:
     """Whether the Gram matrix costs less than the passes over the rows that it saves."""
     affordable = risk.n_columns <= min(_COLUMNS_PER_ALPHA * n_alphas, _MOST_COMPRESSED)
-    return is_quadratic(risk.loss) and affordable and risk.n_entries >= 3 * risk.n_columns**2 > 0
+    tall = risk.n_entries >= 3 * risk.n_columns**2 > 0
+    return is_quadratic(risk.loss) and risk.n_outputs == 1 and affordable and tall
 
 
 def _compressed_path(

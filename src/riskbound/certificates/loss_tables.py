@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import refuse_collection
 from ..tables.names import find_column, listed, quoted
 from .columns import check_lengths, check_same_order, encode, positions
 
@@ -51,6 +52,7 @@ def _is_frame(value: Any) -> bool:
 
 def _split(table: Any, named: dict[str, Any]) -> tuple[Columns, Columns]:
     """A table's columns for models, and those that have a role."""
+    refuse_collection(table, "The table")
     if _is_frame(table):
         names = list(getattr(table, "column_names", table.columns))
         if len(set(names)) < len(names):

@@ -23,8 +23,10 @@ from riskbound.cli.options import (
     Json,
     Reading,
     Report,
+    Scheduler,
     Table,
     delta_of,
+    refuse_report_with,
 )
 from riskbound.cli.output import ExitStatus
 from riskbound.files import check_outputs
@@ -48,6 +50,7 @@ def certify(
     confidence: Confidence = DEFAULT_CONFIDENCE,
     json: Json = False,
     report: Report = None,
+    scheduler: Scheduler = None,
     reading: Reading = DEFAULT_READING,
 ) -> ExitStatus:
     """Certify any model from a table of its predictions on rows that played no part in making it.
@@ -69,6 +72,18 @@ def certify(
     """
     claim = Claim(delta_of(confidence), side, method, at_most, at_least)
     check_outputs([report], [table])
+    refuse_report_with(scheduler, report)
+    if scheduler is not None:
+        from riskbound.distributed.cluster import connected
+
+        with connected(scheduler):
+            from riskbound.cli.folders import FolderRequest
+
+            request = FolderRequest(measure, claim, reading, by, cluster, weight)
+            source, certificate = request.certify(
+                table, max_cluster_size=max_cluster_size, max_weight=max_weight
+            )
+        return finish([source], certificate, certificate.lines(), {} if json else None)
     source = open_table(table, reading)
     options: dict[str, Any] = {
         **vars(claim),

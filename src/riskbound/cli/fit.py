@@ -1,5 +1,7 @@
 """``riskbound fit``."""
 
+from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 from cyclopts import Group, Parameter
@@ -15,9 +17,11 @@ from riskbound.cli.options import (
     ModelOut,
     Reading,
     Report,
+    Scheduler,
     Seed,
     Table,
     delta_of,
+    refuse_report_with,
 )
 from riskbound.cli.output import ExitStatus, note, progress, status_of
 from riskbound.cli.show import say_model
@@ -38,6 +42,7 @@ def fit(
     confidence: Confidence = DEFAULT_CONFIDENCE,
     seed: Seed = DEFAULT_SEED,
     jobs: int | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     learning: Annotated[Learning, Parameter(name="*", group=_group("Model"))] = _LEARNING,
     testing: Annotated[Testing, Parameter(name="*", group=_group("Certificate"))] = _TESTING,
@@ -55,10 +60,22 @@ def fit(
 
     delta = delta_of(confidence)
     check_outputs([out, report], [table])
-    examples = read_examples(table, reading, roles, implied_task(learning, testing, cost))
-    note(*examples.remarks())
-    with progress("Training", "fold") as advance:
-        model = train(examples, learning, testing, cost, delta=delta, seed=seed, jobs=jobs, progress=advance)
+    refuse_report_with(scheduler, report)
+    task = implied_task(learning, testing, cost)
+    with ExitStack() as stack:
+        if scheduler is None:
+            examples, trainer = read_examples(table, reading, roles, task), partial(train, jobs=jobs)
+        else:
+            from riskbound.distributed.cluster import connected
+
+            stack.enter_context(connected(scheduler, jobs))
+            from riskbound.workflow.folders import read_folder, train_on_folder
+
+            examples, batches = read_folder(table, reading, roles, task)
+            trainer = partial(train_on_folder, batches=batches)
+        note(*examples.remarks())
+        with progress("Training", "fold") as advance:
+            model = trainer(examples, learning, testing, cost, delta=delta, seed=seed, progress=advance)
     if out:
         from riskbound.modelfile import save
 

@@ -36,6 +36,13 @@ Seed = Annotated[int, Parameter(help="Fixes every random choice. Trying several 
 OutputFile = Annotated[Path | None, Parameter(validator=_refuse_standard_output)]
 Report = Annotated[OutputFile, Parameter(help="Write a self-contained HTML report to this file.")]
 ModelOut = Annotated[OutputFile, Parameter(help="Save the model, with its certificate, to this file.")]
+Scheduler = Annotated[
+    str | None,
+    Parameter(
+        help="Work on a folder of Parquet files with Dask: local starts workers here, or give an address.",
+        metavar="local|ADDRESS",
+    ),
+]
 Costs = Annotated[
     tuple[str, ...],
     Parameter(
@@ -46,6 +53,14 @@ Costs = Annotated[
     ),
 ]
 Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading the table", show_default=False)]
+
+
+def refuse_report_with(scheduler: str | None, report: Path | None) -> None:
+    """A report draws on single rows, which never leave the workers."""
+    if scheduler is not None and report is not None:
+        raise ValueError(
+            "--report is not supported with --scheduler. Leave it out, and keep the --json output."
+        )
 
 
 def delta_of(confidence: float) -> float:

@@ -122,7 +122,9 @@ def _survey(batch: Batch, true_labels: bool, predicted_labels: bool) -> tuple:
     )
 
 
-def _extra_rows(row: Batch, truths: Census | None, predictions: Census | None, groups: Census | None) -> Batch:
+def _extra_rows(
+    row: Batch, truths: Census | None, predictions: Census | None, groups: Census | None
+) -> Batch:
     """Copies of one row, changed so that every label and every group occurs."""
     length = max(len(census.weights) if census else 1 for census in (truths, predictions, groups))
 

@@ -20,6 +20,8 @@ def connected(scheduler: str, cores: int | None = None) -> Iterator[Any]:
         raise ValueError('A scheduler needs Dask. Install it with: pip install "riskbound[dask]"') from None
     from joblib import cpu_count
 
+    if cores is not None and cores < 1:
+        raise ValueError(f"--jobs must be at least 1; got {cores}.")
     with ExitStack() as stack:
         place: Any = scheduler
         if scheduler == LOCAL:

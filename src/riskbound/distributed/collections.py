@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from riskbound.arrays import Array, is_collection
+from riskbound.certificates.columns import check_same_order
 from riskbound.distributed.batches import Batch, cluster_hashes
 from riskbound.distributed.parts import Parts
 
@@ -66,7 +67,9 @@ def regroup(parts: Parts, numbers: list[str], n_rows: int) -> Parts:
     meta = pd.DataFrame({"cluster": np.zeros(0, np.uint64)} | dict.fromkeys(numbers, np.zeros(0)))
     frames = dd.from_delayed(parts.map(_as_frame, meta).tasks(regroup), meta, verify_meta=False)
     count = math.ceil(n_rows / _ROWS_PER_BUCKET)
-    buckets = frames.repartition(npartitions=1) if count == 1 else frames.shuffle("cluster", npartitions=count)
+    buckets = (
+        frames.repartition(npartitions=1) if count == 1 else frames.shuffle("cluster", npartitions=count)
+    )
     return Parts.of(buckets.to_delayed(), ["the rows of some clusters"] * count).map(_as_columns)
 
 
@@ -155,6 +158,7 @@ def _batch(values: tuple, names: dict[str, str]) -> Batch:
         found = ", ".join(f"{n} has {v.shape[0]:,}" for n, v in zip(names.values(), values, strict=True))
         raise ValueError(f"The lengths differ: {found}. Give collections that are partitioned alike.")
     fields = dict(zip(names, values, strict=True))
+    check_same_order(**dict(zip(names.values(), values, strict=False)))
     X = fields.pop("X")
     for field, value in fields.items():
         column = np.asarray(value)

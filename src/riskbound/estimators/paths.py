@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from riskbound import solvers
-from riskbound.arrays import Array, Rows
+from riskbound.arrays import Array, Rows, refuse_collection
 from riskbound.estimators.base import ERMEstimator
 from riskbound.estimators.classifier import ERMClassifier
 from riskbound.estimators.inputs import finite_numbers
@@ -94,6 +94,8 @@ def path(
     >>> fits.coefs.round(6).tolist()
     [[0.0, 0.0], [1.6, 0.0]]
     """
+    refuse_collection(X, "X")
+    refuse_collection(y, "y")
     settings: dict[str, Any] = {"fit_intercept": fit_intercept, "standardize": standardize, "n_jobs": n_jobs}
     reader = _reader_for(loss)(loss, penalty, l1_ratio=l1_ratio, **settings).fit(X, y, sample_weight)
     risk, chosen = reader.risk, reader.recipe.penalty

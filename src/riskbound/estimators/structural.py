@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from riskbound.arrays import Array
+from riskbound.arrays import Array, refuse_collection
 from riskbound.certificates import Certificate
 from riskbound.complexity.claims import Claim
 from riskbound.complexity.comparison import OTHERWISE, aligned, term_cells
@@ -94,6 +94,7 @@ class SRMClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit each class to all rows, and choose one."""
         self.__dict__.pop("estimator_", None)  # a refit that fails must not keep the old certificate
+        refuse_collection(X, "X")
         X = X if is_frame(X) else check_array(X, accept_sparse="csr", estimator=self, input_name="X")
         y = target_column(from_one_hot(y), X.shape[0])
         classes = nested_classes(self.structure, self.levels, self.estimator, *X.shape)

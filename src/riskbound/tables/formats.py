@@ -10,7 +10,7 @@ from .names import quoted
 from .options import check_shape
 
 _SPARSE_ROW = pl.List(pl.Struct({"index": pl.Int64, "value": pl.Float64}))
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 def is_sparse(column: pl.Series) -> bool:
@@ -23,7 +23,7 @@ def read_parquet(data: bytes) -> Cells:
         scan = pl.scan_parquet(data)
         check_shape(len(scan.collect_schema()), scan.select(pl.len()).collect().item())
         frame = scan.collect()
-    except _POLARS_ERRORS:
+    except POLARS_ERRORS:
         raise ValueError("The file is not Parquet, or is damaged or cut short. Save it again.") from None
     return _named(frame)
 
@@ -31,7 +31,7 @@ def read_parquet(data: bytes) -> Cells:
 def read_json_lines(text: str) -> Cells:
     try:
         frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-    except _POLARS_ERRORS:
+    except POLARS_ERRORS:
         frame = _json_by_record(text)
     check_shape(frame.width)
     return _named(frame)

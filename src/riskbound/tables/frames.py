@@ -6,6 +6,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from ..arrays import refuse_collection
 from .columns import as_text, simple_dtype
 from .names import literal_name
 
@@ -14,6 +15,7 @@ class Frame:
     """A view of a data frame, or of a two-dimensional array, that converts only the columns asked for."""
 
     def __init__(self, data: Any, array_names: Any = None) -> None:
+        refuse_collection(data, "X")
         if isinstance(data, pl.DataFrame):
             self._data: Any = data
             names, self.rows = data.columns, data.height

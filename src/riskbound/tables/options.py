@@ -1,6 +1,7 @@
 """The options that settle how a table is read, and the limits on its size."""
 
 import codecs
+import os
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,6 +14,8 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 2_000_000_000
 MAX_SHEET_CELLS = 200_000_000
 MAX_BYTES = 4 * 2**30
+USE_SCHEDULER = "pass Parquet files to fit, predict or certify with --scheduler local"
+_BYTES_PER_CELL = 8
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -102,8 +105,15 @@ def check_shape(columns: int, rows: int = 0) -> None:
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Save wide, sparse data in LIBSVM format."
         )
-    if rows * columns > MAX_CELLS:
+    if rows * columns > (limit := min(MAX_CELLS, _memory() // _BYTES_PER_CELL)):
         raise ValueError(
-            f"The table has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. "
-            "Use a random sample of its rows."
+            f"The table has {rows * columns:,} cells, and the limit in memory is {limit:,}. "
+            f"Use a random sample of its rows, or {USE_SCHEDULER}."
         )
+
+
+def _memory() -> int:
+    """The machine's memory in bytes, where the system tells it."""
+    if "SC_PHYS_PAGES" not in getattr(os, "sysconf_names", ()):
+        return MAX_CELLS * _BYTES_PER_CELL
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -48,12 +48,16 @@ class Table:
             try:
                 data = sources.unpack(data)
                 self._format = options.format or sources.detect_format(data, path)
-                self._cells = _load(data, self._format, options)
+                cells = _load(data, self._format, options)
             except ValueError as error:
                 raise ValueError(f"Cannot read {self.name}. {error}") from None
         self.sha256 = digest.result().hexdigest()
-        self.columns = self._cells.frame.columns
-        self.notes = self._cells.notes
+        self._adopt(cells)
+
+    def _adopt(self, cells: Cells) -> None:
+        self._cells, options = cells, self._options
+        self.columns = cells.frame.columns
+        self.notes = cells.notes
         self._declared: dict[str, ColumnType] = {
             **dict.fromkeys(find_columns(options.number, self.columns), "number"),
             **dict.fromkeys(find_columns(options.text, self.columns), "text"),

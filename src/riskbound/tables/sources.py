@@ -13,7 +13,7 @@ from typing import IO
 from charset_normalizer import from_bytes
 
 from ..files import STANDARD_STREAM, FilePath
-from .options import MAX_BYTES, Format
+from .options import MAX_BYTES, USE_SCHEDULER, Format
 
 _BLOCK = 2**24
 _SUFFIXES: dict[str, Format] = {
@@ -38,7 +38,7 @@ def read_bytes(path: FilePath) -> bytes:
     if not file.exists():
         raise ValueError(f"There is no file '{path}'. Check its name and folder.")
     if file.is_dir():
-        raise ValueError(f"'{path}' is a folder. Give the name of a file.")
+        raise ValueError(f"'{path}' is a folder. Give the name of a file, or {USE_SCHEDULER}.")
     check_size(file.stat().st_size, MAX_BYTES)
     with file.open("rb") as stream:
         return stream.read() if file.is_file() else _read_up_to(stream)
@@ -65,7 +65,7 @@ def check_size(size: int, limit: int) -> None:
         packed = " for a file that is packed this tightly" if limit < MAX_BYTES else ""
         raise ValueError(
             f"The file's contents are larger than the limit of {limit // 2**20:,} MiB{packed}. "
-            "Save the table as Parquet, or use a random sample of its rows."
+            f"Use a random sample of its rows, or {USE_SCHEDULER}."
         )
 
 

@@ -27,6 +27,7 @@ class Examples:
     task: TaskName
     cluster: pl.Series | None
     weights: pl.Series | None
+    n_rows: int
     unlabelled: int
     warnings: list[str]
 
@@ -34,7 +35,7 @@ class Examples:
         """What the user should know before the training starts."""
         classes = f" ({self.y.n_unique():,} classes)" if self.task == "classification" else ""
         other = " --task changes that." if self.y.dtype.is_numeric() and self.y.n_unique() > 2 else ""
-        size = f"{count(self.X.height, 'row')} and {count(self.X.width, 'input column')}"
+        size = f"{count(self.n_rows, 'row')} and {count(self.X.width, 'input column')}"
         left_out = f"Left out: {count(self.unlabelled, 'row')} with no target."
         return [
             *self.table.notes,
@@ -48,7 +49,11 @@ def read_examples(
     path: FilePath, reading: ReadOptions, roles: Roles, implied_task: TaskName | None
 ) -> Examples:
     """Read the columns by their roles. ``implied_task`` is the one that other options point to."""
-    table = open_table(path, reading)
+    return examples_of(open_table(path, reading), reading, roles, implied_task)
+
+
+def examples_of(table: Table, reading: ReadOptions, roles: Roles, implied_task: TaskName | None) -> Examples:
+    """The same, from a table that is open."""
     target = _target_name(table, roles.target)
     cluster, weight = (None if name is None else table.find(name) for name in (roles.cluster, roles.weight))
     dropped = set(map(table.find, roles.drop))
@@ -64,10 +69,10 @@ def read_examples(
     y = y.filter(labelled)
     task = _task(y, roles.task, implied_task)
     X = table.read(inputs).filter(labelled)
-    clusters = _complete(table, cluster, "text", labelled) if cluster else None
-    weights = _complete(table, weight, "number", labelled) if weight else None
+    clusters = complete_column(table, cluster, "text", labelled) if cluster else None
+    weights = complete_column(table, weight, "number", labelled) if weight else None
     warnings = likely_leaks(X, y) + ([] if cluster else _repeated_subjects(table, target))
-    return Examples(table, reading, X, y, task, clusters, weights, len(table) - len(y), warnings)
+    return Examples(table, reading, X, y, task, clusters, weights, len(y), len(table) - len(y), warnings)
 
 
 def _repeated_subjects(table: Table, target: str) -> list[str]:
@@ -94,7 +99,7 @@ def _column(table: Table, name: str, kind: ColumnType | None) -> pl.Series:
     return table.read([name], types={name: kind} if kind else None).to_series()
 
 
-def _complete(table: Table, name: str, kind: ColumnType, labelled: pl.Series) -> pl.Series:
+def complete_column(table: Table, name: str, kind: ColumnType, labelled: pl.Series) -> pl.Series:
     """A column that must have a value wherever there is a target."""
     values = _column(table, name, kind)
     gaps = (values.is_null() & labelled).arg_true()

@@ -13,11 +13,16 @@ from ..tables.names import quoted
 
 
 def open_rows(model: Any, path: FilePath, reading: ReadOptions) -> Table:
-    """Open a table so that its values mean what they did in training: a -999 that was missing still is."""
+    """Open a table to predict on."""
+    return open_table(path, as_in_training(model, reading))
+
+
+def as_in_training(model: Any, reading: ReadOptions) -> ReadOptions:
+    """The options under which values mean what they did in training: a -999 that was missing still is."""
     source = getattr(model, "source_", {})
     missing = (*source.get("missing", ()), *reading.missing)
     letter_case = reading.letter_case or source.get("letter_case")
-    return open_table(path, replace(reading, missing=missing, letter_case=letter_case))
+    return replace(reading, missing=missing, letter_case=letter_case)
 
 
 def predict_table(model: Any, table: Table, keep: Sequence[str], probabilities: bool) -> pl.DataFrame:

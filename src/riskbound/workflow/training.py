@@ -47,12 +47,10 @@ def train(
     if cores < 1:
         raise ValueError(f"--jobs must be at least 1; got {jobs}.")
     processes = max(1, min(cores, 1 if testing.holdout else testing.folds))
-    threads, settings = cores // processes, asdict(testing)
-    settings["loss"] = settings.pop("metric") or "absolute"
+    threads = cores // processes
     with sharing(processes, threads, _NEEDED_BY_HELPERS), own_threads(threads):
-        learner = _learner(examples, learning, costs)
-        learner.set_params(standardize=True, encode="always", random_state=seed, n_jobs=threads)
-        model = rb.CertifiedModel(learner, delta=delta, random_state=seed, n_jobs=processes, **settings)
+        model = unfitted_model(examples, learning, testing, costs, delta, seed)
+        model.set_params(n_jobs=processes, estimator__n_jobs=threads)
         model.fit(
             examples.X,
             examples.y,
@@ -61,18 +59,33 @@ def train(
             progress=progress,
         )
     model.estimator_.set_params(n_jobs=None)
+    record_source(model, examples)
+    return model
+
+
+def unfitted_model(
+    examples: Examples, learning: Learning, testing: Testing, costs: Sequence[str], delta: float, seed: int
+) -> rb.CertifiedModel:
+    """The model that these choices describe."""
+    learner, settings = _learner(examples, learning, costs), asdict(testing)
+    learner.set_params(standardize=True, encode="always", random_state=seed)
+    settings["loss"] = settings.pop("metric") or "absolute"
+    return rb.CertifiedModel(learner, delta=delta, random_state=seed, **settings)
+
+
+def record_source(model: rb.CertifiedModel, examples: Examples) -> None:
+    """Note in a fitted model, and in its certificate, what it was trained on."""
     model.certificate_ = _scoped(model.certificate_, examples)
     model.source_ = {
         "target": examples.y.name,
         "input": Path(examples.table.name).name,
         "sha256": examples.table.sha256,
-        "rows": len(examples.y),
+        "rows": examples.n_rows,
         "rows_without_target": examples.unlabelled,
         "missing": list(examples.reading.missing),
         "letter_case": examples.reading.letter_case,
         "warnings": examples.warnings,
     }
-    return model
 
 
 def _learner(examples: Examples, learning: Learning, costs: Sequence[str]) -> Any:

@@ -74,7 +74,8 @@ class Moments:
 
     @classmethod
     def of(cls, X: Matrix, weights: Array) -> "Moments":
-        return cls(weights.sum(), *column_moments(X, weights / weights.sum()), not sparse.issparse(X))
+        mean, variance = column_moments(X, weights / weights.sum())
+        return cls(weights.sum(), mean, np.maximum(variance, 0.0), not sparse.issparse(X))
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

@@ -96,7 +96,9 @@ class _Sketch:
         return cls(np.add.reduceat(mass * values, starts) / totals, totals)
 
     def __add__(self, other: "_Sketch") -> "_Sketch":
-        return self.of({"target": np.append(self.values, other.values), "mass": np.append(self.mass, other.mass)})
+        return self.of(
+            {"target": np.append(self.values, other.values), "mass": np.append(self.mass, other.mass)}
+        )
 
 
 def _columns(batch: Batch, judge: Judge, declared: Declared) -> Columns:
@@ -115,4 +117,6 @@ def _class_totals(columns: Columns, n_classes: int, cost_names: list[str]) -> tu
 
 
 def _constant_loss(columns: Columns, judge: Judge, answer: float, cap: float | None) -> float:
-    return float(columns["mass"] @ judge.losses(Batch(None, columns["target"]), np.array([answer]), cap)["loss"])
+    return float(
+        columns["mass"] @ judge.losses(Batch(None, columns["target"]), np.array([answer]), cap)["loss"]
+    )

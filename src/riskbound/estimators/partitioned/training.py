@@ -131,7 +131,7 @@ def _binder(model: Any, loss: Any, survey: Survey, has_costs: bool, known: Censu
     labels = (known or survey.census).labels
     route = cost_route(loss, model.cost_route, model.costs is not None, has_costs)
     shares = np.repeat(survey.census.totals(labels), 2) / (2 * survey.weight)
-    row_costs = np.zeros((len(shares), len(labels))) if has_costs else None
+    row_costs = np.repeat(1 - np.eye(len(labels)), 2, axis=0) if has_costs else None
     template, _ = model._fit_labels(loss, route, np.repeat(labels, 2), shares, row_costs)
     return _Binder(template, survey.weight, labels.tolist(), model.classes_.tolist())
 
@@ -154,7 +154,9 @@ def _fit_columns(model: Any, dataset: Dataset, survey: Survey) -> Any:
 def _solve(
     recipe: Recipe, designs: Parts, targets: Parts, shape: tuple[int, int, int], template: Targets, tune: bool
 ) -> tuple[Recipe, solvers.Solution]:
-    pilot = None if tune or not template.loss.convex else partial(_pilot, recipe=replace(recipe, space=Linear()))
+    pilot = (
+        None if tune or not template.loss.convex else partial(_pilot, recipe=replace(recipe, space=Linear()))
+    )
     terms = targets.map(itemgetter(0)).map(methodcaller("terms"))
     risk, start = spread_risk(designs, terms, shape, recipe.seed, pilot)
     if tune:

@@ -161,7 +161,7 @@ def _smoothed(part: Scored, width: float, anchored: bool) -> Shard:
 
 @ignores_matrix
 def _mean_square_slope(part: Scored) -> float:
-    return float(np.sum(part.shard.terms.weights * part.slopes**2))
+    return float(np.vdot(part.shard.terms.weights * part.slopes, part.slopes))
 
 
 def _count_non_finite(shard: Shard) -> int:

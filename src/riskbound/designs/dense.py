@@ -33,7 +33,9 @@ class DenseDesign(Design):
 
     def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
         for rows in self._runs(self.n_rows, max(self.n_columns, _ARRAYS_PER_OUTPUT * n_outputs)):
-            yield rows, type(self)(np.asarray(self.matrix[rows], dtype=np.float64), self.intercept)
+            # A matrix that came over a network or from disk may be misaligned, and BLAS cannot read it so.
+            block = self.matrix[rows].astype(np.float64, copy=not self.matrix.flags.aligned)
+            yield rows, type(self)(block, self.intercept)
 
     def single_precision(self, rows: Rows) -> Self:
         if isinstance(rows, slice):

@@ -1,6 +1,8 @@
 """Reading and encoding a million rows, beside a bare `polars.read_csv`; and the cost of small inputs."""
 
 import tempfile
+import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from benchmarks.timing import duration, hardware, markdown_table, median_seconds
 from riskbound import TableEncoder, read_table
 
 ROWS = 1_000_000
+SEMICOLONS = "10 numeric columns, with semicolons and decimal commas"
 
 
 def make_tables(rows: int) -> dict[str, pl.DataFrame]:
@@ -29,24 +32,32 @@ def make_tables(rows: int) -> dict[str, pl.DataFrame]:
     )
     days = pl.Series(rng.integers(18_000, 20_000, rows)).cast(pl.Date)
     keys = "key-" + pl.Series(rng.permutation(rows)).cast(pl.String)
+    amounts = {
+        name: pl.Series([f"{value:,.{decimals}f}" for value in rng.lognormal(9, size=rows)])
+        for name, decimals in (("x0", 2), ("x1", 2), ("x2", 2), ("x3", 0))
+    }
     return {
         "10 numeric columns": numbers,
         "7 numeric and 3 category columns, with gaps": mixed,
         "the same, a date and a text identifier": mixed.with_columns(day=days, customer=keys),
         "the same, and 100,000 categories": mixed.with_columns(product=labels(100_000)),
+        SEMICOLONS: numbers,
+        "the second table, with thousands separators in 4 columns": mixed.with_columns(**amounts),
     }
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "In column")
     rows = []
     tables = make_tables(ROWS)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, frame in tables.items():
-            frame.write_csv(path)
+            separator = ";" if name == SEMICOLONS else ","
+            frame.write_csv(path, separator=separator, decimal_comma=name == SEMICOLONS)
             seconds = race(
                 {
-                    "bare": lambda: pl.read_csv(path),
+                    "bare": partial(pl.read_csv, path, separator=separator, decimal_comma=name == SEMICOLONS),
                     "read": lambda: read_table(path),
                     "both": lambda: TableEncoder().fit_transform(read_table(path)),
                 }

@@ -334,3 +334,18 @@ def test_reading_imports_nothing_heavy(tmp_path):
     command = [sys.executable, "-c", code, write(tmp_path, "clean.csv")]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert {"sklearn", "pandas", "scipy", "numba"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("odd", "value"),
+    [("1.234,5", 1234.5), ("1 234,5", 1234.5), (" 2,5 ", 2.5), ("2,5-", -2.5), ("NA", None), (",", "fault")]
+    + [("2.5", "fault"), ("1.23,5", "fault"), ("inf", "fault")],
+)
+def test_one_odd_cell_outside_the_sample_of_a_long_column_is_not_misread(column, odd, value):
+    cells = [f"{index},25" for index in range(1000)]
+    cells[501] = odd
+    if value == "fault":
+        with pytest.raises(ValueError, match="row 502"):
+            column(cells, ";")
+    else:
+        assert column(cells, ";")[500:503] == [500.25, value, 502.25]

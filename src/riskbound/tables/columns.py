@@ -76,6 +76,8 @@ class ColumnParser:
             and max(_share(s, _VALUE_LIKE) for s in (sample, sample.unique())) < 0.4
         ):
             return None
+        if wanted != "date" and (uniform := self._uniform_numbers(written, sample, wanted)) is not None:
+            return uniform
         cells = _without_nothing(written)
         if not cells.count():
             return cells.cast(pl.Float64) if wanted else None
@@ -121,6 +123,20 @@ class ColumnParser:
         if numbers.either_mark_fits(cells) and self._decimal(".") != ".":
             return None
         return numbers.narrowest(numbers.without_nan(values.rechunk()))
+
+    def _uniform_numbers(
+        self, written: pl.Series, sample: pl.Series, wanted: ColumnType | None
+    ) -> pl.Series | None:
+        """The quick way for decimal commas and grouped digits, if the mark that a sample shows fits all."""
+        declared = None if self.typed_source else self.options.decimal
+        decimal = declared or numbers.evident_decimal(sample)
+        if decimal is None or numbers.written_numbers(sample, decimal).has_nulls():
+            return None
+        values = numbers.written_numbers(written, decimal)
+        unread = written.gather(values.is_null().arg_true())
+        if _without_nothing(unread).count() or (wanted is None and numbers.are_codes(written, values)):
+            return None
+        return numbers.narrowest(values.rechunk()) if values.count() else None
 
     def _numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series:
         # A few values with a unit, such as "36 months", are labels.

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-# With each decimal mark, the characters that may group digits.
-_GROUPING = {".": "[, '’]", ",": "[. '’]"}
+# With each decimal mark, the characters that may group digits, the commonest first.
+_GROUPING = {".": ", '’", ",": ". '’"}
 _CURRENCY = "[$€£¥₹]"
 _UNIT = r"(\s?%|\s[\p{L}°][\p{L}/]{0,9})$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}([.,]\d{3})?$|^0$"
@@ -26,6 +26,8 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
 
 def undress(cells: pl.Series, units: bool) -> tuple[pl.Series, str | None]:
     """The cells with an ordinary minus sign, and without the currency or unit that they all share."""
+    if not cells.str.contains(r"[^-+0-9.,' ]|-$").any():
+        return cells, None
     cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
     shared = None
     for pattern in (f"({_CURRENCY})", _UNIT) if units else (f"({_CURRENCY})",):
@@ -38,10 +40,16 @@ def undress(cells: pl.Series, units: bool) -> tuple[pl.Series, str | None]:
 def written_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Numbers with this decimal mark and perhaps grouped digits, and null for anything else."""
     group = _GROUPING[decimal]
-    whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+" + (r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else "")
+    whole = rf"\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+" + (r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else "")
     valid = cells.str.contains(rf"^[-+]?(({whole})([{decimal}]\d*)?([eE][-+]?\d+)?|(?i:inf(inity)?))$")
-    digits = cells.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    return plain_numbers(digits.set(~valid.fill_null(False), None))
+    digits = cells if valid.all() else cells.set(~valid.fill_null(False), None)
+    digits = digits.str.replace_all(group[0], "", literal=True)
+    if decimal == ",":
+        digits = digits.str.replace(",", ".", literal=True)
+    values = plain_numbers(digits)
+    if values.count() == digits.count():
+        return values
+    return plain_numbers(digits.str.replace_all(f"[{group[1:]}]", ""))
 
 
 def either_mark_fits(cells: pl.Series) -> bool:

@@ -1,4 +1,7 @@
-"""Sharing the columns or row blocks of a long table among the cores."""
+"""Sharing the columns or row blocks of a long table among as many threads as polars may use.
+
+`riskbound.threads` follows BLAS's limit instead, and loads SciPy and joblib to find it, which reading avoids.
+"""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor

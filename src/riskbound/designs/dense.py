@@ -54,6 +54,7 @@ class DenseDesign(Design):
             offsets[far] = first[far]
         return offsets
 
+    @np.errstate(over="ignore", invalid="ignore")
     def spiky(self) -> bool:
         sample = self._sketch()
         squares = np.square(sample - sample.mean(axis=0))

@@ -49,6 +49,13 @@ def test_default_grid_starts_where_the_first_coefficient_is_about_to_enter(loss,
     assert (fits.gaps <= 1e-4 * fits.objectives).all()
 
 
+def test_a_loss_that_is_not_convex_still_gets_a_useful_grid():
+    fits = rb.path(X, TWO, "sigmoid", alphas=5, standardize=True)
+    assert fits.n_nonzero[0] < 3 <= fits.n_nonzero[-1]
+    assert np.mean((X @ fits.coefs[-1] + fits.intercepts[-1] > 0) == (TWO == "yes")) > 0.8
+    assert np.isnan(fits.gaps).all()
+
+
 def test_sparse_input_and_no_intercept():
     dense, stored = (rb.path(matrix, Y, fit_intercept=False) for matrix in (X, sparse.csc_matrix(X)))
     assert dense.coefs.shape == (100, 6)

@@ -43,6 +43,20 @@ def test_screened_path_matches_cvxpy(loss, penalty):
             assert_optimal(problem, solution, penalty, alpha)
 
 
+@pytest.mark.usefixtures("few_candidates")
+def test_a_column_that_the_forecast_misses_is_caught():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 40)), random.normal(size=200)
+    X[:, 0] = y + X[:, 1]
+    X[:, 1] -= X[:, 1] @ y / (y @ y) * y  # of no use until column 0 is in
+    X[:, 2:] += 0.1 * y[:, None]
+    risk = squares_risk(X, y)
+    (solution,) = solve_path(risk, L1, [0.3])
+    peer = ElasticNet(0.15, l1_ratio=1, tol=1e-12).fit(X, y)
+    assert peer.coef_[1] < 0
+    np.testing.assert_allclose(solution.coef[0], peer.coef_, atol=1e-8)
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 @pytest.mark.parametrize("loss", ["squared", "squared_margin"])
@@ -118,7 +132,7 @@ def test_a_nearly_exact_fit_is_proven_on_the_true_rows():
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
 def test_large_sparse_working_sets_match_scikit_learn(l1_ratio, monkeypatch):
-    monkeypatch.setattr(proximal, "_SPARSE_FROM_SCREENED", 100)
+    monkeypatch.setattr(proximal, "_SPARSE_FROM_LASTING", 100)
     random = np.random.default_rng(0)
     X = sparse.random_array((1500, 3000), density=0.01, format="csr", rng=random)
     y = X[:, :300] @ random.normal(size=300) + 0.3 * random.normal(size=1500)

@@ -14,7 +14,6 @@ from riskbound.designs.dense import DenseDesign
 _DENSE_GRAM_FILL = 0.03  # fuller than this, BLAS on dense blocks beats the sparse product
 _COMPILED_GRAM_FILL = 0.15
 _COMPILED_FROM_ENTRIES = 5000
-_COMPILED_FROM_OUTPUTS = 4
 _GRAM_BLOCK_ROWS = 2048
 
 
@@ -104,9 +103,20 @@ class SparseColumns(SparseDesign):
         parts = entries, self.matrix.indices, self.matrix.indptr
         return replace(self, matrix=sparse.csc_array(parts, shape=self.matrix.shape))
 
+    def _times(self, coef: Array) -> Array:
+        matrix = self.matrix
+        if matrix.nnz < _COMPILED_FROM_ENTRIES:
+            return super()._times(coef)
+        from riskbound.designs.sparse_kernels import add_columns
+
+        scores = np.zeros((len(coef), self.n_rows))
+        for row, sums in zip(np.ascontiguousarray(coef), scores, strict=True):
+            add_columns(matrix.indptr, matrix.indices, matrix.data, row, sums)
+        return scores
+
     def _transposed_times(self, pull: Array) -> Array:
         matrix = self.matrix
-        if len(pull) < _COMPILED_FROM_OUTPUTS or matrix.nnz < _COMPILED_FROM_ENTRIES:
+        if matrix.nnz < _COMPILED_FROM_ENTRIES:
             return np.ascontiguousarray((self._transposed @ pull.T).T)
         from riskbound.designs.sparse_kernels import correlate_columns
 

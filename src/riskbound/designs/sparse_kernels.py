@@ -5,6 +5,8 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.compiled import kernel
 
+_VECTOR_FROM = 4  # outputs, from which one visit to an entry should serve them all
+
 
 @kernel
 def add_upper_gram(pointers: Array, columns: Array, values: Array, weights: Array, gram: Array) -> None:
@@ -23,11 +25,28 @@ def correlate_columns(pointers: Array, rows: Array, values: Array, pulls: Array)
     outputs = pulls.shape[1]
     products, sums = np.empty((outputs, len(pointers) - 1)), np.zeros(outputs)
     for column in range(len(pointers) - 1):
-        for at in range(np.uint64(pointers[column]), np.uint64(pointers[column + 1])):
+        first, end = np.uint64(pointers[column]), np.uint64(pointers[column + 1])
+        if outputs < _VECTOR_FROM:
+            for output in range(outputs):
+                total = 0.0
+                for at in range(first, end):
+                    total += values[at] * pulls[np.uint64(rows[at]), output]
+                products[output, column] = total
+            continue
+        for at in range(first, end):
             row, value = np.uint64(rows[at]), values[at]
             for output in range(outputs):
                 sums[output] += value * pulls[row, output]
         for output in range(outputs):
-            products[output, column] = sums[output]
-            sums[output] = 0.0
+            products[output, column], sums[output] = sums[output], 0.0
     return products
+
+
+@kernel
+def add_columns(pointers: Array, rows: Array, values: Array, coef: Array, scores: Array) -> None:
+    """Add the stored columns, each times its entry of ``coef``, to ``scores``."""
+    for column in range(len(coef)):
+        factor = coef[column]
+        if factor != 0:
+            for at in range(np.uint64(pointers[column]), np.uint64(pointers[column + 1])):
+                scores[np.uint64(rows[at])] += factor * values[at]

@@ -12,12 +12,10 @@ from riskbound.penalties import NormPenalty
 from riskbound.solvers.dual_rule import dual_plan
 from riskbound.solvers.interior import interior_point, suits_interior_point
 from riskbound.solvers.l1.proximal import ProximalNewton
-from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, natural_width
+from riskbound.solvers.lagrangian import Engine, augmented_lagrangian, needs_rounding
 from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.records import Goal, Step
 from riskbound.solvers.row_space import in_row_space, suits_row_space
-
-_SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread is as good as a kink
 
 
 def choose_engine(
@@ -60,12 +58,11 @@ def _primal_engine(
 ) -> tuple[str, Iterator[Step]]:
     smooth_engine: Engine = newton
     name = "Newton"
-    if penalty.l1 or not (allowed is None or allowed.all()):
+    if penalty.l1 or allowed is not None:
         smooth_engine, name = ProximalNewton(goal, allowed=allowed), ProximalNewton.name
-    corner = risk.loss.corner_width
     if start is None:
         start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()
     point = risk.at(start)
-    if risk.loss.convex and corner < float("inf") and natural_width(point) > _SHARP_CORNER * corner:
+    if needs_rounding(point):
         return f"augmented Lagrangian, {name}", augmented_lagrangian(point, penalty, smooth_engine, goal)
     return name, chain([Step(point)], smooth_engine(point, penalty, False))

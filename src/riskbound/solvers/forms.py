@@ -39,7 +39,7 @@ def solve(
             return perceptron_rule(risk, penalty, alpha, radius, max_iter, seed)
         if start is None and not risk.loss.convex:
             start = solve(
-                risk.with_loss(_convex_stand_in(risk.loss)), penalty, alpha, radius, tol=1e-4, seed=seed
+                risk.with_loss(convex_stand_in(risk.loss)), penalty, alpha, radius, tol=1e-4, seed=seed
             )
         params = None if start is None else risk.join(start.coef, start.intercept)
         if isinstance(penalty, CountPenalty):
@@ -68,7 +68,7 @@ def _solve_norm(
     return minimise_within(risk, penalty, radius, goal, start)
 
 
-def _convex_stand_in(loss: Loss) -> Loss:
+def convex_stand_in(loss: Loss) -> Loss:
     if isinstance(loss, ResidualLoss):
         return Absolute()  # a loss that is not convex is usually meant to ignore outliers
     return Logistic() if isinstance(loss, MarginLoss) else _NumericalSoftmax()

@@ -14,6 +14,7 @@ from riskbound.solvers.records import Goal, Step
 
 Engine = Callable[[Point, NormPenalty, bool], Iterator[Step]]
 
+_SHARP_CORNER = 4.0  # a corner this many times narrower than the rows' spread is as good as a kink
 _NARROWING = 4.0
 _NARROWEST = 1e-7
 _WIDE_START = 0.1
@@ -25,6 +26,16 @@ def natural_width(point: Point) -> float:
     """The typical distance of a row's argument from the loss's corner, per unit of slope."""
     slopes = point.mean_square_slope()
     return point.value / slopes if slopes and point.value else 1.0
+
+
+def needs_rounding(point: Point) -> bool:
+    """Whether the loss has a kink, or a corner so sharp that its curvature is a poor guide from here."""
+    loss = point.risk.loss
+    return (
+        loss.convex
+        and loss.corner_width < float("inf")
+        and natural_width(point) > _SHARP_CORNER * loss.corner_width
+    )
 
 
 def augmented_lagrangian(point: Point, penalty: NormPenalty, inner: Engine, goal: Goal) -> Iterator[Step]:

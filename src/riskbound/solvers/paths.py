@@ -11,23 +11,28 @@ from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
 from riskbound.penalties import CountPenalty, NormPenalty, Penalty
 from riskbound.solvers.compression import Compressed
-from riskbound.solvers.forms import checked_goal, solve
+from riskbound.solvers.forms import checked_goal, convex_stand_in, solve
 from riskbound.solvers.gap import proven_gap
 from riskbound.solvers.l0.subsets import SubsetSearch
 from riskbound.solvers.l0.supports import Budget, fit_support
 from riskbound.solvers.l1.proximal import ProximalNewton
 from riskbound.solvers.l1.screening import screened_path
-from riskbound.solvers.lagrangian import augmented_lagrangian
+from riskbound.solvers.lagrangian import augmented_lagrangian, needs_rounding
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
 
-_KINK_MARGIN = 1.01  # at the very threshold, models with coefficients tie with the constant
+_MARGIN = 1.01  # at the very threshold, a kink or a numerical derivative could let a coefficient in
 _COLUMNS_PER_ALPHA = 20
 _MOST_COMPRESSED = 2000
 
 
 def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
-    """The alpha from which all coefficients are zero or, under L2, lower the objective by at most 1%."""
+    """The alpha from which all coefficients are zero or, under L2, lower the objective by at most 1%.
+
+    A loss that is not convex has no such alpha, and takes that of the convex loss which starts its fits.
+    """
+    if not risk.loss.convex:
+        risk = risk.with_loss(convex_stand_in(risk.loss))
     with risk.threads():
         goal, nothing = checked_goal(risk.loss, None, None), np.zeros((risk.n_outputs, risk.n_columns), bool)
         constant = fit_support(risk, nothing, Budget(0.0, 0), goal, risk.origin())
@@ -35,10 +40,11 @@ def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
             return constant.objective
         point = risk.at(risk.join(constant.coef, constant.intercept))
         kinked = penalty.l1 and risk.loss.has_conjugate and not risk.loss.smooth
-        gradient = risk.coef(_KINK_MARGIN * _balanced_gradient(point, goal) if kinked else point.gradient)
+        gradient = risk.coef(_balanced_gradient(point, goal) if kinked else point.gradient)
     if penalty.l1:
-        return float(np.abs(gradient).max(initial=0.0)) / penalty.l1
-    return float(np.vdot(gradient, gradient)) / (0.04 * max(constant.objective, 1e-300) * penalty.l2)
+        margin = 1.0 if risk.loss.smooth and risk.loss.has_conjugate else _MARGIN
+        return margin * float(np.abs(gradient).max(initial=0.0)) / penalty.l1
+    return float(np.vdot(gradient, gradient)) / (0.04 * (constant.objective or 1.0) * penalty.l2)
 
 
 def _balanced_gradient(constant: Point, goal: Goal) -> Array:
@@ -106,10 +112,13 @@ def _direct_path(
                 start = None if solution is None else risk.join(solution.coef, solution.intercept)
                 solution = subsets.solve(alpha, None, start)
         else:
-            solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=solution)
+            warm = solution if risk.loss.convex else None  # one poor local minimum would trap all later fits
+            solution = solve(risk, penalty, alpha, tol=goal.tol, max_iter=goal.max_iter, start=warm)
         yield solution
 
 
 def _can_screen(risk: EmpiricalRisk) -> bool:
     loss = risk.loss
-    return risk.whole is not None and risk.n_columns > 0 and loss.has_conjugate and loss.corner_width > 0
+    if risk.whole is None or not (risk.n_columns and loss.has_conjugate and loss.smooth):
+        return False
+    return is_quadratic(loss) or math.isinf(loss.corner_width) or not needs_rounding(risk.at(risk.origin()))

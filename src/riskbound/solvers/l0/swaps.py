@@ -5,14 +5,17 @@ model is the risk itself, so one refit confirms many moves.
 """
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.objective import EmpiricalRisk, Point
+from riskbound.penalties import NormPenalty
 from riskbound.solvers.l0.stepwise import Move, Stepwise
-from riskbound.solvers.l0.supports import Budget, fit_support
-from riskbound.solvers.lagrangian import natural_width
+from riskbound.solvers.l0.supports import Budget, Restriction, fit_support
+from riskbound.solvers.l1.proximal import ProximalNewton
+from riskbound.solvers.lagrangian import natural_width, needs_rounding
 from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Solution
 
@@ -32,7 +35,8 @@ def local_search(risk: EmpiricalRisk, budget: Budget, goal: Goal, start: Array |
         params, allowance = risk.join(best.coef, best.intercept), goal.allowance(risk, best.objective)
         if best.objective <= risk.floor:
             break
-        model = Stepwise(_curved(risk.at(params)), most_moves)
+        point = risk.at(params)
+        model = Stepwise(_rounded(point, goal) if needs_rounding(point) else point, most_moves)
         moves = model.improve(budget, allowance, most_moves, refused)
         if not moves:
             break
@@ -56,9 +60,13 @@ def local_search(risk: EmpiricalRisk, budget: Budget, goal: Goal, start: Array |
     return replace(best, gap=np.nan, n_iter=count, engine="local search by forward selection and swaps")
 
 
-def _curved(point: Point) -> Point:
-    """The point itself or, where a loss's corner makes its curvature a poor guide, that of a rounded loss."""
-    loss = point.risk.loss
-    if loss.convex and loss.corner_width < (width := natural_width(point)) / 4:
-        return point.smoothed_risk(width, anchored=False).at(point.params)
-    return point
+def _rounded(point: Point, goal: Goal) -> Point:
+    """A fit of the same support with the loss's corner rounded, so that many rows lend it curvature."""
+    risk = point.smoothed_risk(natural_width(point), anchored=False)
+    part = Restriction.of(risk, point.coef != 0)
+    point = part.risk.at(part.narrow(point.params))
+    for step in islice(ProximalNewton(goal, allowed=part.allowed)(point, NormPenalty(), exact=True), 10):
+        point = step.point
+        if step.decrement < 1e-3 * point.value:
+            break
+    return risk.at(part.widen(point.params, risk.width))

@@ -20,7 +20,8 @@ from riskbound.solvers.records import Goal, Step
 
 _SPARE_COLUMNS, _SPARE_SCREENED = 40, 10
 _NEAR = 0.93  # a column pulled on this hard, relative to the penalty, may soon come into use
-_SPARSE_FROM, _SPARSE_FROM_SCREENED = 64, 900
+# Coordinate descent takes over from so many sparse columns. The longer a factor serves, the more it may cost.
+_SPARSE_FROM, _SPARSE_FROM_SCREENED, _SPARSE_FROM_LASTING = 64, 500, 1200
 _STAGE = 0.3
 _GOOD_PROGRESS = 0.02
 _POOR_PROGRESS = 0.7
@@ -105,7 +106,9 @@ class ProximalNewton:
             columns = np.arange(risk.n_columns)
         else:
             columns = _working_set(point, penalty, _SPARE_SCREENED if self.screened else _SPARE_COLUMNS)
-        sparse_from = _SPARSE_FROM_SCREENED if self.screened else _SPARSE_FROM
+        sparse_from = _SPARSE_FROM
+        if self.screened:
+            sparse_from = _SPARSE_FROM_LASTING if quadratic else _SPARSE_FROM_SCREENED
         single = self.converging and not (self.ill_conditioned or (quadratic and self.screened))
         self.places = risk.places(columns)
         self.model = quadratic_model(

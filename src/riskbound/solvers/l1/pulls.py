@@ -42,7 +42,7 @@ class Pulls:
         if used + max(_SPARE_COLUMNS, used // 2) >= len(wanted) / 2:
             return np.arange(len(wanted)), lowest
         # Sparse columns come into use heaviest first, so spare ones cost little.
-        most = used + max(_SPARE_COLUMNS, used if isinstance(self.design, SparseDesign) else used // 2)
+        most = used + max(_SPARE_COLUMNS, 2 * used if isinstance(self.design, SparseDesign) else used // 2)
         closing = np.maximum(1 - self.rates, 0.0) + self.drift
         room = np.maximum(self.reached - np.abs(self.gradient).max(axis=0), 0.0) / closing
         room = np.where(wanted, -np.inf, np.where(self.excess > 0, -self.excess, room))

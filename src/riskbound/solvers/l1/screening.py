@@ -20,7 +20,7 @@ from riskbound.solvers.l1.pulls import Pulls
 from riskbound.solvers.penalised import minimise, minimise_constant
 from riskbound.solvers.records import Goal, Solution, Step
 
-_MOST_ALPHAS = 16
+_MOST_ALPHAS = 32
 _MOST_SLOPES = 2**23
 _WIDEST_RANGE = 4.0  # of a batch's alphas, since a caller may stop at any one
 _MOST_STEPS = 100

@@ -1,6 +1,6 @@
 """What the default `fit` certifies, beside scikit-learn's models on an 80/20 split.
 
-python -m benchmarks.models.accuracy [TABLE ...] [--seeds 0 1 2] [--only ours|peers]
+python -m benchmarks.models.accuracy [TABLE ...] [--seeds 0 1 2] [--only MODEL ...]
 """
 
 import argparse
@@ -37,11 +37,13 @@ def peers(name, seed):
     }
 
 
-def peer_bounds(name, seed):
+def peer_bounds(name, seed, wanted):
     """Clopper–Pearson on the error or, for regression, our own bound on the capped absolute error."""
     X, y = read(name)
     train, test = split(len(y), seed)
     for peer, model in peers(name, seed).items():
+        if not wanted(peer):
+            continue
         with warnings.catch_warnings(action="ignore"):
             predicted = make_pipeline(preparation(), model).fit(X.iloc[train], y[train]).predict(X.iloc[test])
         if name in REGRESSION:
@@ -53,21 +55,23 @@ def peer_bounds(name, seed):
 
 
 def bounds(name, seed, only):
+    def wanted(model):
+        return not only or model in only
+
     if name == GERMAN_COSTS:
         yield "riskbound", fit("german", seed, "--cost", "bad:good=5")[0]["upper"]
         return
-    if only != "peers":
+    if wanted("riskbound"):
         certificate, seconds = fit(name, seed)
         yield from {"riskbound": certificate["upper"], "riskbound, seconds": seconds}.items()
-    if only != "ours":
-        yield from peer_bounds(name, seed)
+    yield from peer_bounds(name, seed, wanted)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=[*TABLES, GERMAN_COSTS])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--only", choices=["ours", "peers"])
+    parser.add_argument("--only", nargs="+", help="riskbound, or the names of peers")
     options = parser.parse_args()
     for name in options.tables:
         runs = [dict(bounds(name, seed, options.only)) for seed in options.seeds]

@@ -13,6 +13,7 @@ from riskbound.estimators.tuning import Trial, best_of, trials
 from riskbound.estimators.validation import Validation
 from riskbound.penalties import NormPenalty
 from riskbound.spaces import AdaptiveKernel, Linear, Space, Trees
+from riskbound.spaces.kernel import FEATURE_CELLS
 
 _MOST_LANDMARKS, _FEWEST_LANDMARKS, _LANDMARK_GROWTH = 3200, 100, 4
 _CHEAP_LANDMARKS, _KERNEL_FLOPS = 1000, 2e11
@@ -89,7 +90,7 @@ def _extrapolated(before: float, now: float, steps: float) -> float:
 
 def _kernel_stages(attempt: Attempt, n_rows: int) -> Stages:
     """Ever more landmarks. The two kernels are compared just before the last and costliest step."""
-    affordable = min(_MOST_LANDMARKS, math.isqrt(int(_KERNEL_FLOPS / n_rows)))
+    affordable = min(_MOST_LANDMARKS, math.isqrt(int(_KERNEL_FLOPS / n_rows)), FEATURE_CELLS // n_rows + 1)
     counts = [min(n_rows, max(n_rows // 2, _CHEAP_LANDMARKS), affordable)]
     while counts[0] >= _FEWEST_LANDMARKS * _LANDMARK_GROWTH:
         counts.insert(0, counts[0] // _LANDMARK_GROWTH)

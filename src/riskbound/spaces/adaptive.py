@@ -11,7 +11,7 @@ from riskbound.spaces.similarity import squared_distances, typical_bandwidth
 
 _RIDGES = (3.0, 0.3, 0.03)  # in rows, for a kernel with K(x, x) = 1
 _PILOT_RIDGE, _PILOT_SHARE = 0.3, 4
-_SLOPE_ROWS = 400
+_SLOPE_ROWS, _GRAM_ROWS = 400, 8192
 _KERNELS = ("rbf", "exponential")
 
 
@@ -77,10 +77,12 @@ def _centred_goals(y: Array, weights: Array) -> Array:
 
 def _ridge_fits(features: Array, goals: Array, weights: Array, ridges: tuple[float, ...]) -> Array:
     """The coefficients of each goal at each strength, side by side."""
-    roots = np.sqrt(weights * len(weights)).astype(features.dtype)[:, None]
-    scaled = features if np.ptp(weights) == 0 else features * roots
-    mean = weights.astype(features.dtype) @ features
-    gram, pull = scaled.T @ scaled, scaled.T @ (goals * roots)
+    shares = weights.astype(features.dtype)
+    roots, mean = np.sqrt(shares * len(shares))[:, None], shares @ features
+    gram, pull = np.zeros((len(mean), len(mean)), features.dtype), features.T @ (goals * roots**2)
+    for start in range(0, len(features), _GRAM_ROWS):
+        scaled = features[start : start + _GRAM_ROWS] * roots[start : start + _GRAM_ROWS]
+        gram += scaled.T @ scaled
     # Rounding in the largest entries must not outweigh the ridge.
     least = 4 * np.finfo(gram.dtype).eps * gram.trace()
     gram -= np.outer(mean * len(weights), mean)

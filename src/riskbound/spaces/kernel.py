@@ -14,7 +14,7 @@ from riskbound.spaces.base import FeatureSpace, Matrix, check_count, check_posit
 from riskbound.spaces.similarity import KERNELS, similarity, squared_distances, typical_bandwidth
 
 _USUAL_LANDMARKS, _FEWEST_LANDMARKS = 1000, 100
-_FEATURE_CELLS = 2 * 10**8  # 800 MB of float32
+FEATURE_CELLS = 2 * 10**8  # 800 MB of float32
 # A landmark this close to the span of the others adds only rounding error.
 _REDUNDANT = {True: 1e-11, False: 1e-5}  # for an exact fit, and in float32
 _ROWS_PER_CENTRE = 8
@@ -116,7 +116,7 @@ class Kernel(FeatureSpace):
         return _inverse_transpose(np.linalg.cholesky(self.gram(self.landmarks_)))
 
     def _count(self, n_rows: int) -> int:
-        return self.n_landmarks or min(_USUAL_LANDMARKS, max(_FEATURE_CELLS // n_rows, _FEWEST_LANDMARKS))
+        return self.n_landmarks or min(_USUAL_LANDMARKS, max(FEATURE_CELLS // n_rows, _FEWEST_LANDMARKS))
 
     def _span(self, X: Matrix, landmarks: Matrix, precision: Any = np.float64) -> Array:
         """Take these landmarks, and return the features of the rows."""

@@ -27,6 +27,10 @@ CASES = {
 }
 
 
+def never(*_, **__):
+    pytest.fail("Something was computed.")
+
+
 def learner(classes, **settings):
     return (rb.ERMClassifier if classes else rb.ERMRegressor)(**settings)
 
@@ -132,7 +136,7 @@ def test_answers_are_lazy(kind, classes):
     model = learner(classes).fit(X, y)
     assert model.score(cut(X), cut(y)) == pytest.approx(model.score(X, y))
     for name in ("predict", "predict_proba", "decision_function") if classes else ("predict",):
-        with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        with dask.config.set(scheduler=never):
             lazy = getattr(model, name)(cut(X))
         np.testing.assert_allclose(lazy.compute(), getattr(model, name)(X))
 
@@ -160,16 +164,15 @@ def test_a_refit_leaves_earlier_lazy_answers_alone():
 )
 def test_what_is_not_supported_is_refused_before_any_work(call, named):
     X, y = problem()
-    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
-        with pytest.raises(ValueError, match=named):
-            call(cut(X), cut(y))
+    with dask.config.set(scheduler=never), pytest.raises(ValueError, match=named):
+        call(cut(X), cut(y))
 
 
 def test_bad_rows_are_named():
     X, y = problem()
     with pytest.raises(ValueError, match="lengths differ"):
         rb.ERMClassifier().fit(cut(X), y[1:])
-    with pytest.raises(ValueError, match="In partition .: The lengths differ"):
+    with pytest.raises(ValueError, match=r"In partition \d: The lengths differ"):
         rb.ERMClassifier().fit(cut(pd.DataFrame(X), (1000, 2000)), cut(y, (1001, 1999)))
     with pytest.raises(ValueError, match="only one class"):
         rb.ERMClassifier().fit(cut(X), 0 * y)

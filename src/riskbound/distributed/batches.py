@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.certificates.columns import encode, sort_labels
+from riskbound.certificates.columns import encode, positions, sort_labels
 from riskbound.distributed.hashing import mixed, row_hashes, uniform, value_hashes
 from riskbound.distributed.parts import Parts
 
@@ -78,7 +78,7 @@ class Census:
 
     @classmethod
     def of(cls, values: Array, name: str, weights: Array | None = None, **missing: Any) -> Self:
-        labels, codes = encode(values, name, **missing)
+        labels, codes = _encoded(values, name, **missing)
         _check_count(len(labels))
         return cls(dict(zip(labels, np.bincount(codes, weights).tolist(), strict=True)), values[:0].copy())
 
@@ -96,6 +96,12 @@ class Census:
         return np.array([self.weights.get(label, 0.0) for label in labels.tolist()], dtype=float)
 
 
+def places_among(labels: list, y: Array) -> Array:
+    """The place of each row's label."""
+    found, codes = _encoded(y, "y")
+    return positions(found, labels)[codes]
+
+
 def cluster_hashes(ids: Array) -> Array:
     """A hash for each row's cluster."""
     if not len(ids):
@@ -103,6 +109,16 @@ def cluster_hashes(ids: Array) -> Array:
     if ids.dtype.kind not in "biu":
         encode(ids, "The cluster", "Give every row the id of its cluster.")
     return value_hashes(ids)
+
+
+def _encoded(values: Array, name: str, **missing: Any) -> tuple[list, Array]:
+    """`encode`, which two numbers spare a sort."""
+    if values.dtype.kind in "biuf" and values.ndim == 1:
+        low, high = values.min(), values.max()
+        is_high = values == high
+        if low < high and (is_high | (values == low)).all():
+            return [low.item(), high.item()], is_high.astype(np.intp)
+    return encode(values, name, **missing)
 
 
 def _check_count(labels: int) -> None:

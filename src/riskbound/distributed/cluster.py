@@ -50,7 +50,7 @@ def local_cluster(**settings: Any) -> Iterator[Any]:
     import dask
     from distributed import LocalCluster
 
-    no_pages = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+    no_pages: dict[str, list] = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
     with (
         tempfile.TemporaryDirectory(prefix="riskbound-") as scratch,
         dask.config.set(no_pages),

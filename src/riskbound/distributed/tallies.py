@@ -54,9 +54,9 @@ class _Side:
         while len(sample.values) > limit and digits > 1:
             digits -= 1
             values, weights = sample.values, sample.weights
-            if weights is not None:
+            if sample.weights is not None:
                 # The bound grows with weight × loss and, for a given product, falls with the weight.
-                weights = _rounded(weights, digits, np.floor)
+                weights = _rounded(sample.weights, digits, np.floor)
                 values = values * np.divide(sample.weights, weights, out=0 * weights, where=weights > 0)
             sample = _tallied(sample, _rounded(values, digits, np.ceil), sample.counts, weights)
         return _Side(sample, digits)
@@ -188,7 +188,8 @@ def _rounded(values: Array, digits: int, direction: Any) -> Array:
 
 def _tallied(like: Sample, values: Array, counts: Array, weights: Array | None) -> Sample:
     if len(values):
-        keys, counts = tally(values if weights is None else values + 1j * weights, counts)
+        keys: Array = values if weights is None else values + 1j * weights
+        keys, counts = tally(keys, counts)
         values, weights = keys.real, None if weights is None else keys.imag
     return replace(like, values=values, counts=counts, weights=weights)
 
@@ -197,7 +198,7 @@ def _joined(left: Sample, right: Sample) -> Sample:
     """The sample of the units of both."""
     both = [sample for sample in (left, right) if len(sample.values) or sample.n_rows] or [left]
     values, counts = np.concatenate([s.values for s in both]), np.concatenate([s.counts for s in both])
-    weights = None if both[0].weights is None else np.concatenate([s.weights for s in both])  # type: ignore[misc]
+    weights = None if both[0].weights is None else np.concatenate([s.weights for s in both])
     joined = _tallied(both[0], values, counts, weights)
     if len(both) == 1 or left.n_rows is None or right.n_rows is None:
         return joined

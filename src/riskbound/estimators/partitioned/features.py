@@ -1,4 +1,4 @@
-"""From the inputs of each batch to the matrix that the solver reads, with every step fitted across batches."""
+"""From the inputs of each batch to the matrix that the solver reads, fitted across batches."""
 
 import copy
 from dataclasses import dataclass, replace

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from riskbound.arrays import Array
-from riskbound.certificates.columns import encode, positions
 from riskbound.certificates.evaluation import Scale
-from riskbound.distributed.batches import Batch
+from riskbound.distributed.batches import Batch, places_among
 from riskbound.distributed.parts import Parts
 from riskbound.distributed.tallies import Columns, Declared
 from riskbound.estimators.tasks import Regression, Task, row_masses
@@ -40,10 +39,8 @@ class Judge:
 
     def numbers(self, batch: Batch) -> Array:
         """Each row's target, or its label's place."""
-        if not is_classifier(self.model):
-            return batch.y.astype(float)
-        labels, codes = encode(batch.y, "y")
-        return positions(labels, self.targets.tolist())[codes]
+        discrete = is_classifier(self.model)
+        return places_among(self.targets.tolist(), batch.y) if discrete else batch.y.astype(float)
 
     def value(self, number: float) -> Array:
         """The target that one of the `numbers` stands for, as an array of one."""

@@ -1,12 +1,12 @@
 """The first pass over the rows: it checks them, and finds the columns, the classes and the total weight."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.distributed.batches import Batch, Census
+from riskbound.distributed.parts import merge
 from riskbound.estimators.inputs import finite_numbers, frame_numbers, is_frame, row_weights, target_column
 from riskbound.estimators.partitioned.features import weights_of
 
@@ -52,8 +52,7 @@ class Survey:
     def __add__(self, other: "Survey") -> "Survey":
         if self.columns != other.columns:
             raise ValueError("The partitions have different columns. Give them the same, in the same order.")
-        pairs: Any = zip(list(vars(self).values())[1:], list(vars(other).values())[1:], strict=True)
-        return Survey(self.columns, *(None if left is None else left + right for left, right in pairs))
+        return Survey(**merge(vars(self), vars(other) | {"columns": None}))
 
     @property
     def n_columns(self) -> int:

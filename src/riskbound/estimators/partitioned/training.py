@@ -11,9 +11,9 @@ from sklearn.base import is_classifier
 
 from riskbound import solvers
 from riskbound.arrays import Array
-from riskbound.certificates.columns import encode, positions
+from riskbound.certificates.columns import positions
 from riskbound.designs import Design, as_design
-from riskbound.distributed.batches import Batch, Census, Dataset
+from riskbound.distributed.batches import Batch, Census, Dataset, places_among
 from riskbound.distributed.collections import is_float_array, partitions, persisted, read_batches
 from riskbound.distributed.parts import Parts, current_client, has_room
 from riskbound.distributed.risk import spread_risk
@@ -113,8 +113,7 @@ class _Binder:
         template, weights = self.template, weights_of(batch) / self.total_weight
         if not isinstance(template, Labels):
             return replace(template, values=batch.y.astype(float), weights=weights)
-        found, codes = encode(batch.y, "y")
-        codes, costs = positions(found, self.classes)[codes], template.rule.costs
+        codes, costs = places_among(self.classes, batch.y), template.rule.costs
         row_costs = None if costs is None else costs[codes]
         if batch.costs is not None:
             row_costs = finite_numbers(batch.costs, "sample_costs")
@@ -161,7 +160,7 @@ def _solve(
     risk, start = spread_risk(designs, terms, shape, recipe.seed, pilot)
     if tune:
         recipe, start = choose_alpha(recipe, risk, targets, template)
-    limits = {"tol": recipe.tol, "max_iter": recipe.max_iter}
+    limits: dict[str, Any] = {"tol": recipe.tol, "max_iter": recipe.max_iter}
     return recipe, solvers.solve(risk, recipe.penalty, recipe.alpha, recipe.radius, start=start, **limits)
 
 

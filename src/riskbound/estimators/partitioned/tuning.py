@@ -56,7 +56,7 @@ def choose_alpha(
 
 
 def _judge(template: Targets, n_rows: int, cost_scales: list[tuple[float, float]]) -> Targets:
-    """Targets whose `merit` is that of all the rows: it reads only their number and the scale of the costs."""
+    """Targets whose `merit` is that of all the rows: it reads only their number and the costs' scale."""
     judge = replace(template, values=np.broadcast_to(0, n_rows), weights=np.ones(1))
     if not cost_scales:
         return judge
@@ -67,8 +67,8 @@ def _judge(template: Targets, n_rows: int, cost_scales: list[tuple[float, float]
 
 def _held_out_totals(marked: Marked) -> tuple[float, int, list[tuple[float, float]]]:
     targets, rows = marked
-    costly = isinstance(targets, Labels) and targets.row_costs is not None
-    return float(targets.weights[rows].sum()), len(rows), [targets._cost_scale] if costly else []  # type: ignore[attr-defined]
+    scales = [targets._cost_scale] if isinstance(targets, Labels) and targets.row_costs is not None else []
+    return float(targets.weights[rows].sum()), len(rows), scales
 
 
 def _training_terms(marked: Marked, weight: float) -> Terms:

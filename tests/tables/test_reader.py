@@ -1,7 +1,10 @@
+import bz2
 import datetime
 import gzip
 import hashlib
 import io
+import lzma
+import os
 import subprocess
 import sys
 import zipfile
@@ -251,7 +254,11 @@ def test_skipping_rows_and_naming_the_dialect(table):
         ("t.parquet", parquet(pl.Series("a", [2**31 - 1]).cast(pl.Date).to_frame()), "date out of range"),
         ("t.csv", "a,b\n1,x\0\0y\n", "Line 2 has a NUL"),
         ("t.jsonl", '{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
-        ("t.jsonl", '{"a": [1, 2]}\n', "Column 'a' holds List"),
+        ("t.jsonl", '{"a": [1, 2], "b": 1}\n', "Column 'a' holds List"),
+        ("t.json", '{"a": {"0": 1, "1": 2}}', "whole columns"),
+        ("t.csv.bz2", bz2.compress(b"a,b\n1,2\n"), "bzip2"),
+        ("t.csv.xz", lzma.compress(b"a,b\n1,2\n"), "xz"),
+        ("t.feather", CLEAN.write_ipc(None).getvalue(), "Feather"),
         ("t.svm", "1 1:2\n-1 3:x\n", "Line 2 has '3:x'"),
         ("t.svm", "1 1:2 1:3\n", "each index once"),
     ],
@@ -265,6 +272,8 @@ def test_broken_files_get_a_clear_message(table, name, contents, message):
 def test_a_missing_file_and_a_bad_option(tmp_path):
     with pytest.raises(ValueError, match="no file"):
         read_table(tmp_path / "absent.csv")
+    with pytest.raises(ValueError, match="name of a file, not a StringIO"):
+        read_table(io.StringIO("a,b"))
     with pytest.raises(ValueError, match="'day-first', 'month-first'"):
         ReadOptions(date_order="dmy")
 
@@ -338,8 +347,17 @@ def test_reading_imports_nothing_heavy(tmp_path):
 
 @pytest.mark.parametrize(
     ("odd", "value"),
-    [("1.234,5", 1234.5), ("1 234,5", 1234.5), (" 2,5 ", 2.5), ("2,5-", -2.5), ("NA", None), (",", "fault")]
-    + [("2.5", "fault"), ("1.23,5", "fault"), ("inf", "fault")],
+    [
+        ("1.234,5", 1234.5),
+        ("1 234,5", 1234.5),
+        (" 2,5 ", 2.5),
+        ("2,5-", -2.5),
+        ("NA", None),
+        (",", "fault"),
+        ("2.5", "fault"),
+        ("1.23,5", "fault"),
+        ("inf", "fault"),
+    ],
 )
 def test_one_odd_cell_outside_the_sample_of_a_long_column_is_not_misread(column, odd, value):
     cells = [f"{index},25" for index in range(1000)]
@@ -349,3 +367,49 @@ def test_one_odd_cell_outside_the_sample_of_a_long_column_is_not_misread(column,
             column(cells, ";")
     else:
         assert column(cells, ";")[500:503] == [500.25, value, 502.25]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(table):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Notes").merge_range("C3:C9", "Another sheet's merge")
+        sheet = book.add_worksheet("Loans")
+        sheet.write_row("B2", ["segment", "amount"])
+        sheet.merge_range("B3:B5", "retail")
+        sheet.write_column("C3", [1, 2, 3, 4])
+        sheet.merge_range("B7:B8", "one tall")
+        sheet.merge_range("C7:C8", "5")
+        sheet.write_row("B9", ["firms", 6])
+    opened = table(file.getvalue(), sheet="Loans")
+    assert opened.read().to_dict(as_series=False) == {
+        "segment": ["retail", "retail", "retail", None, "one tall", "firms"],
+        "amount": [1, 2, 3, 4, 5, 6],
+    }
+    assert "3 merged cell(s)" in opened.notes[0]
+
+
+@pytest.mark.parametrize("label", ["{} Total", "Subtotal"])
+def test_subtotals_are_not_taken_for_data(table, label):
+    groups = [f"{name},1\n{name},2\n{label.format(name)},3\n" for name in ("North", "South")]
+    text = "region,amount\n" + "".join(groups) + "Grand Total,6\n"
+    with pytest.raises(ValueError, match=r"2 rows.*subtotals"):
+        table(text, skip_footer=1)
+    assert len(table(text, skip_footer=0)) == 7
+
+
+def test_labels_that_end_in_total_are_data(table):
+    assert len(table("test,value\n" + "Urea,1\nProtein,2\nProtein Total,3\nIron,4\n" * 2)) == 8
+
+
+def test_a_panic_in_polars_gives_only_our_message(table, monkeypatch, capfd):
+    def panic(data):
+        os.write(2, b"thread 'async-executor-0' panicked at bitmap.rs:1:1:\n")
+        raise pl.exceptions.PanicException
+
+    scan = pl.scan_parquet
+    monkeypatch.setattr(pl, "scan_parquet", panic)
+    with pytest.raises(ValueError, match="damaged"):
+        table(FORMS["table.parquet"])
+    monkeypatch.setattr(pl, "scan_parquet", lambda data: os.write(2, b"another's log") and scan(data))
+    assert len(table(FORMS["table.parquet"])) == len(CLEAN)
+    assert capfd.readouterr().err == "another's log"

@@ -198,7 +198,8 @@ class ColumnParser:
                 f"Column {name} {holds} {what}, but has {word} in {place}{more}. "
                 f"Correct it, or pass --missing {word} if it means missing{as_labels}."
             )
-        if strays.len() <= values.count():
+        # Predictions of 0 and 1 beside a truth of true and false are matched later.
+        if strays.len() <= values.count() and not (self.owner and _all_match(cells.gather(strays), _TRUTH)):
             self.notes.append(
                 f"Read column {name} as labels: beside {what} it has {strays.len():,} other "
                 f"cell(s), such as {word} in {place}."

@@ -1,7 +1,12 @@
 """Loading Parquet, JSON Lines and LIBSVM files."""
 
 import json
-from typing import Any
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
 
 import polars as pl
 
@@ -20,12 +25,34 @@ def is_sparse(column: pl.Series) -> bool:
 
 def read_parquet(data: bytes) -> Cells:
     try:
-        scan = pl.scan_parquet(data)
-        check_shape(len(scan.collect_schema()), scan.select(pl.len()).collect().item())
-        frame = scan.collect()
+        with _without_panic_text():
+            scan = pl.scan_parquet(data)
+            check_shape(len(scan.collect_schema()), scan.select(pl.len()).collect().item())
+            frame = scan.collect()
     except POLARS_ERRORS:
         raise ValueError("The file is not Parquet, or is damaged or cut short. Save it again.") from None
     return _named(frame)
+
+
+@contextmanager
+def _without_panic_text() -> Iterator[None]:
+    """Hold back standard error, where polars prints a panic, and pass it on unless there was one."""
+
+    def pass_on(held: IO[bytes], original: IO[bytes]) -> None:
+        os.dup2(original.fileno(), 2)
+        held.seek(0)
+        if b" panicked at " not in (text := held.read()):
+            original.write(text)
+
+    with ExitStack() as stack:
+        # The stream is the whole process's, so only one thread may swap it. A read never fails for this.
+        if threading.current_thread() is threading.main_thread():
+            with suppress(OSError):
+                original = stack.enter_context(open(os.dup(2), "wb"))
+                held = stack.enter_context(tempfile.TemporaryFile())
+                stack.callback(pass_on, held, original)
+                os.dup2(held.fileno(), 2)
+        yield
 
 
 def read_json_lines(text: str) -> Cells:
@@ -34,6 +61,10 @@ def read_json_lines(text: str) -> Cells:
     except POLARS_ERRORS:
         frame = _json_by_record(text)
     check_shape(frame.width)
+    if frame.height == 1 and all(dtype.is_nested() for dtype in frame.dtypes):
+        raise ValueError(
+            'The file holds whole columns. Write one object for each row, as to_json(orient="records") does.'
+        )
     return _named(frame)
 
 

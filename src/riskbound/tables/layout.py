@@ -15,6 +15,7 @@ from .options import ReadOptions
 HEAD_ROWS = 100
 _MOST_WIDE_TITLES = 15
 _COLUMNS_EXAMINED = 200
+_GROUPING_COLUMNS = 2
 _NUMERAL = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/\s-]*([eE][-+]?\d+)?[%)]?")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?")
 _AVERAGE = re.compile(r"(average|mean|overall):?")
@@ -101,7 +102,7 @@ def shape_table(
     if titles:
         notes.append(f"Skipped the text above the table: {listed(titles)}.")
     names = [""] * grid.width
-    keep = ~_empty_rows(grid)
+    keep = ~empty_rows(grid)
     if options.header is not False:
         if options.header is None and _looks_like_data(head[start:]):
             raise ValueError(
@@ -124,6 +125,8 @@ def shape_table(
     frame.columns = column_names([names[index] for index in used])
     if options.skip_footer is None:
         _check_footer(frame)
+    if options.skip_footer != 0:
+        _check_subtotals(frame)
     height = max(0, frame.height - (options.skip_footer or 0))
     return Cells(frame.head(height), positions.head(height), notes=notes)
 
@@ -146,7 +149,8 @@ def _is_blank(cells: pl.Series) -> pl.Series:
     return (cells.str.strip_chars() == "").fill_null(True)
 
 
-def _empty_rows(grid: pl.DataFrame) -> pl.Series:
+def empty_rows(grid: pl.DataFrame) -> pl.Series:
+    """Whether each row has nothing but spaces."""
     empty = _is_blank(grid.to_series(0))
     rows = empty.arg_true()
     for cells in grid.get_columns()[1:]:
@@ -177,3 +181,19 @@ def _check_footer(frame: pl.DataFrame) -> None:
             f"The last row, which starts with {quoted(cell)}, looks like a summary of the others. "
             "Pass --skip-footer 1 to leave it out, or --skip-footer 0 if it is data."
         )
+
+
+def _check_subtotals(frame: pl.DataFrame) -> None:
+    """Refuse the rows that a spreadsheet puts below groups, such as "North Total" after "North"."""
+    for cells in frame[:, :_GROUPING_COLUMNS] if frame.width > 1 else ():
+        rows = cells.slice(1).str.ends_with("otal").arg_true() + 1
+        if not 2 <= rows.len() <= frame.height / 2:
+            continue
+        labels, above = (cells.gather(at).str.to_lowercase() for at in (rows, rows - 1))
+        named = labels.is_unique() & (labels == above + " total")
+        bare = labels.str.contains("^sub[- ]?total")
+        if (found := rows.filter(named | bare)).len() >= 2:
+            raise ValueError(
+                f"{found.len():,} rows, such as the one with {quoted(cells[found[0]])}, look like subtotals "
+                "of the others. Remove them, or pass --skip-footer 0 if they are data."
+            )

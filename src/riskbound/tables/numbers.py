@@ -5,6 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
+from .names import listed, quoted
+
 # With each decimal mark, the characters that may group digits, the commonest first.
 _GROUPING = {".": ", '’", ",": ". '’"}
 _CURRENCY = "[$€£¥₹]"
@@ -71,6 +73,19 @@ def are_codes(cells: pl.Series, values: pl.Series) -> bool:
     if values.dtype.is_float() and "." not in (cells[0] or "") and (values.abs() >= 2**53).any():
         return cells.str.contains(r"^\d+$").all()
     return cells.str.contains(LEADING_ZERO).any()
+
+
+def check_one_spelling(written: pl.Series, values: pl.Series) -> None:
+    """Refuse labels that are equal only as numbers, such as the diagnosis codes 250.1 and 250.10."""
+    pairs = pl.DataFrame({"text": written.cast(pl.String).str.strip_chars(), "value": values})
+    pairs = pairs.filter(pl.col("value") % 1 != 0).unique().sort("value", "text")
+    twins = pairs.filter(pl.col("value").is_duplicated())["text"]
+    if twins.len():
+        name = quoted(written.name)
+        raise ValueError(
+            f"Column {name} has the labels {listed(twins[:2].to_list())}, which are equal as numbers. "
+            f"Pass --text {name} if they are different labels, or --number {name} if not."
+        )
 
 
 def narrowest(values: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ from .columns import ColumnParser, as_text, is_digit_text, simple_dtype
 from .delimited import read_delimited
 from .layout import Cells
 from .names import find_column, find_columns
-from .numbers import evident_decimal
+from .numbers import check_one_spelling, evident_decimal
 from .options import ColumnType, Format, ReadOptions
 from .threads import map_in_threads
 from .workbooks import read_workbook
@@ -40,6 +40,10 @@ class Table:
     """
 
     def __init__(self, path: FilePath, options: ReadOptions) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise ValueError(
+                f"Expected the name of a file, not a {type(path).__name__}. Save the table first."
+            )
         self.name = "standard input" if os.fspath(path) == STANDARD_STREAM else os.fspath(path)
         self._options = options
         data = sources.read_bytes(path)
@@ -142,7 +146,11 @@ class Table:
         kind = next((wanted[name] for name in names if name in wanted), None)
         values = parser.parse(pl.concat(parts).alias(" or ".join(names)), kind)
         self._note(parser.notes)
-        return {name: values.slice(index * rows, rows) for index, name in enumerate(names)}
+        typed = {name: values.slice(index * rows, rows) for index, name in enumerate(names)}
+        if kind is None and values.dtype.is_float():
+            for name, written in zip(names, parts, strict=True):
+                check_one_spelling(written, typed[name])
+        return typed
 
     def _usual_decimal(self, mark: str) -> str | None:
         """The decimal mark that the file's other numbers show, or else the one that its kind implies."""

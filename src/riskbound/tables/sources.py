@@ -24,6 +24,15 @@ _SUFFIXES: dict[str, Format] = {
     **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "libsvm"),
 }
 _SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_UNREAD = {
+    rb"BZh\d1AY&SY": "packed with bzip2",
+    rb"\xfd7zXZ": "packed with xz",
+    rb"\x28\xb5\x2f\xfd": "packed with Zstandard",
+    rb"ARROW1": "in Arrow or Feather format",
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"%PDF-": "a PDF document",
+}
 _OPENINGS: dict[bytes, Format] = {
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "jsonl",
     rb"(#.*\n)*[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+)+[ \t]*(#|\r|\n|$)": "libsvm",
@@ -75,6 +84,9 @@ def format_by_name(path: FilePath) -> Format | None:
 
 def detect_format(data: bytes, path: FilePath) -> Format:
     """A binary signature decides first, then the file's name, then its first line."""
+    for signature, what in _UNREAD.items():
+        if re.match(signature, data):
+            raise ValueError(f"The file is {what}. Save the table as CSV, gzipped CSV, xlsx or Parquet.")
     openings = (name for opening, name in _OPENINGS.items() if re.match(opening, data[:_BLOCK]))
     return _SIGNATURES.get(data[:4]) or format_by_name(path) or next(openings, "csv")
 

@@ -168,3 +168,8 @@ def test_bad_input_is_refused(truth, predicted, options, message):
 
 def test_declared_classes_may_look_alike():
     assert rb.certify(["a", "b"], ["A", "b"], classes=["a", "A", "b"]).empirical_risk == 0.5
+
+
+def test_a_column_name_in_place_of_the_column():
+    with pytest.raises(ValueError, match=r"Pass the column itself, such as table\['region'\]"):
+        rb.certify([0, 1], [0, 1], by="region")

@@ -189,9 +189,9 @@ def test_monitor_shows_each_look(run):
         (f"{CERTIFY} --confidence 95", "--confidence"),
         (f"{CERTIFY} --at-most 25", "as a fraction"),
         (f"{CERTIFY} --cluster region", "Every row needs one"),
-        ("select old.csv --range 0 1", "outside the range"),
+        ("select old.csv --columns item score --range 0 1", "outside the range"),
         ("select old.csv new.csv --range 0 1", "joined by an id"),
-        ("select old.csv --id score --range 0 100", "is repeated"),
+        ("select old.csv --id score --columns item --range 0 100", "is repeated"),
         ("select old.csv old.csv --id item", "named twice"),
         ("select old.csv new.csv --id item --range 0 1 --baseline olde", "Did you mean 'old'"),
         ("plan --at-most 0.05 --expect 0.1", "must be below"),
@@ -232,3 +232,45 @@ def test_real_results(run, shared_data):
 def test_probabilities_given_as_predictions_of_words_are_named_as_the_cause(run):
     write("scores.csv", "status,p", [(label, (i + 1) / 128) for i, label in enumerate(TRUTH)])
     assert "look like scores, not labels" in run("certify scores.csv --truth status --pred p", 2)
+
+
+def test_codes_that_are_equal_only_as_numbers_are_not_merged(run):
+    write("codes.csv", "truth,pred", [("250.1", "250.10"), ("250.10", "250.10"), ("401.9", "401.9")] * 10)
+    command = "certify codes.csv --truth truth --pred pred"
+    assert "'250.1', '250.10'" in run(command, 2)
+    assert "observed 33.3%" in run(f"{command} --text truth")
+    assert "observed 0%" in run(f"{command} --number truth")
+
+
+def test_true_and_false_beside_ones_and_zeros_get_one_note(run):
+    write("flags.csv", "truth,pred", [("True", 1), ("False", 0), ("False", 1), ("True", 1)] * 5)
+    result = run("certify flags.csv --truth truth --pred pred --json")
+    assert result["certificate"]["empirical_risk"] == 0.25
+    assert result["inputs"][0]["notes"] == ["Among the predictions, read '0 as False', '1 as True'."]
+
+
+@pytest.mark.parametrize(("name", "first", "step"), [("", 0, 2), ("Unnamed: 0", 3, 2), ("nr", 1, 1)])
+def test_row_numbers_are_not_a_model(run, name, first, step):
+    write("marks.csv", f"{name},old,new", [(first + step * i, i % 5, i % 7) for i in range(40)])
+    result = run("select marks.csv --scores --range 0 100 --json")
+    assert list(result["empirical_risks"]) == ["new", "old"]
+    assert "numbers the rows" in result["inputs"][0]["notes"][0]
+
+
+@pytest.mark.parametrize("declared", ["", "--range 0 1"])
+def test_yes_and_no_are_results(run, declared):
+    write("marked.csv", "old,new", [("Yes" if i % 2 else "No", "y" if i % 4 else "n") for i in range(40)])
+    assert "accuracy" in run(f"certify marked.csv --score old {declared}")
+    assert run(f"select marked.csv --scores {declared} --json")["empirical_risks"] == {
+        "new": 0.75,
+        "old": 0.5,
+    }
+
+
+def test_other_words_are_not_results(run):
+    write("marked.csv", "result", [("pass",), ("fail",)] * 5)
+    assert "yes and no" in run("certify marked.csv --score result", 2)
+
+
+def test_a_floor_on_losses_is_taken_for_a_forgotten_direction(run):
+    assert "--scores" in run("select old.csv new.csv --id item --range 0 1 --at-least 0.3", 2)

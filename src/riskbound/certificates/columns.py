@@ -21,6 +21,8 @@ def as_column(values: Any, name: str) -> NDArray:
         column = np.array(values, dtype=object)  # NumPy would turn numbers and NaN among text into text
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
+    if isinstance(values, str):
+        raise ValueError(f"{name} is the text {values!r}. Pass the column itself, such as table[{values!r}].")
     if column.ndim != 1:
         raise ValueError(f"{name} must hold one value for each row, but has shape {column.shape}.")
     if len(column) == 0:

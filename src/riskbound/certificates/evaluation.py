@@ -160,7 +160,8 @@ def distance(
     if (target_range is None) == (cap is None):
         raise ValueError(
             "A regression loss is unbounded, and has no guaranteed bound as it stands. Declare either the "
-            "range in which every target lies (target_range), or a cap on the loss (cap), but not both."
+            "range in which every target lies (target_range or --target-range), or a cap on the loss (cap or "
+            "--cap), but not both."
         )
     truth, predicted = _matrix(y_true, "y_true"), _matrix(y_pred, "y_pred")
     check_lengths(y_true=truth, y_pred=predicted)
@@ -215,7 +216,9 @@ def positive_place(classes: list, positive: Any) -> int:
         return int(positions([1], classes)[0])
     if positive not in classes:
         given = "Name the positive class" if positive is None else f"No row has the label {positive!r}"
-        raise ValueError(f"{given}: positive must be one of {listed(classes)}, or be declared in classes.")
+        raise ValueError(
+            f"{given}: positive (--positive) must be one of {listed(classes)}, or be declared in classes."
+        )
     return classes.index(positive)
 
 

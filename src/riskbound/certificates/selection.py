@@ -84,6 +84,11 @@ def select(
             raise ValueError("With the truth, the table holds predicted labels, which need no range.")
         as_scores = higher_is_better or (claim.wants_score and costs is None)
         rows = _judge(columns, shared["truth"], costs, classes, as_scores)
+    elif claim.wants_score and not higher_is_better:
+        raise ValueError(
+            "The requirement is a floor, but the values are taken as losses, so the lowest would win. If "
+            "they are scores, pass higher_is_better=True or --scores."
+        )
     elif costs is None and classes is None:
         rows = [
             declared(x, loss_range, higher_is_better, f" of {quoted(name)}") for name, x in columns.items()

@@ -23,7 +23,8 @@ from riskbound.cli.options import Costs
 from riskbound.cli.output import ExitStatus, note, say, say_json, status_of
 from riskbound.tables import ReadOptions, Table, find_label
 from riskbound.tables.columns import as_text
-from riskbound.tables.names import fold, listed, quoted
+from riskbound.tables.names import find_columns, fold, listed, quoted
+from riskbound.tables.options import ColumnType
 
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=(), show_default=False)]
 Ends = Annotated[tuple[float, float] | None, Parameter(negative=(), metavar="LOW HIGH")]
@@ -149,9 +150,25 @@ def complete(table: Table, frame: pl.DataFrame, remedy: str = FILL_IN) -> pl.Dat
 
 def read_losses(table: Table, names: list[str], declared_range: object) -> pl.DataFrame:
     """Columns of losses. With no range they keep their own type, since true/false needs none."""
-    return complete(
-        table, table.read(names, types=dict.fromkeys(names, "number") if declared_range else None)
-    )
+    names = find_columns(names, table.columns)
+    answers = [name for name in names if is_yes_or_no(table.raw(name))]
+    types: dict[str, ColumnType] = dict.fromkeys(names, "number") if declared_range else {}
+    frame = complete(table, table.read(names, types=types | dict.fromkeys(answers, "text")))
+    frame = frame.with_columns(frame[name].cast(pl.String).str.contains("^[yY]") for name in answers)
+    for column in frame.select(pl.col(pl.String, pl.Categorical)):
+        if column.cast(pl.String).cast(pl.Float64, strict=False).has_nulls():
+            raise ValueError(
+                f"Column {quoted(column.name)} holds text, such as {quoted(column[0])}. Write the results as "
+                "numbers, as true and false, or as yes and no."
+            )
+    return frame
+
+
+def is_yes_or_no(cells: pl.Series) -> bool:
+    """Whether a column answers a question such as "correct?", in every cell that is filled."""
+    if cells.dtype != pl.String or not cells.count():
+        return False
+    return all(part.str.contains(r"(?i)^\s*(y|yes|n|no)\s*$").all() for part in (cells.head(8), cells))
 
 
 def read_keys(table: Table, name: str, required: bool = True) -> pl.Series:

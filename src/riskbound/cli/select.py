@@ -19,6 +19,7 @@ from riskbound.cli.evaluated import (
     complete,
     declared_classes,
     finish,
+    is_yes_or_no,
     labels_in,
     read_keys,
     read_losses,
@@ -164,6 +165,8 @@ def _read(
             f"In {source.name}, these columns hold no numbers and are not models: {listed(wordy)}."
         )
         names = [name for name in names if name not in wordy]
+    if not columns and names and _numbers_rows(source, names[0]):
+        source.notes.append(f"In {source.name}, {quoted(names.pop(0))} numbers the rows and is not a model.")
     if not names:
         raise ValueError(
             f"{source.name} has no column of numeric results. For predicted labels, give --truth."
@@ -180,9 +183,20 @@ def _read(
     return frame.rename({labelled[0]: _ROLE.format("truth")}).with_columns(keys)
 
 
+def _numbers_rows(source: tables.Table, name: str) -> bool:
+    """Whether a column is the index that pandas or R wrote, or counts up from 0 or 1."""
+    if name == "Unnamed: 0" or (name == "column_1" and "column_2" not in source.columns):
+        return True
+    cells = source.raw(name)
+    if len(cells) < 10 or not (cells.dtype == pl.String or cells.dtype.is_numeric()):
+        return False
+    counts = cells.cast(pl.Float64, strict=False)
+    return counts[0] in (0, 1) and bool(counts.diff()[1:].eq_missing(1).all())
+
+
 def _only_words(cells: pl.Series) -> bool:
     """Whether a column holds remarks or prompts. One number, or one true or false, makes it a model's."""
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or is_yes_or_no(cells):
         return False
     return bool(cells.str.contains(r"\p{L}").any() and not cells.str.contains(_RESULT).any())
 

@@ -111,15 +111,14 @@ def in_blocks(function: Callable[[Matrix], Array], X: Matrix, width: int) -> Arr
     if X.shape[0] <= step:
         return function(X)
     X = X.tocsr() if sparse.issparse(X) else X
-    first = function(X[:step])
+    first = function(X[:1])
     result = np.empty((X.shape[0], first.shape[1]), first.dtype)
-    result[:step] = first
 
     def fill(start: int) -> None:
         result[start : start + step] = function(X[start : start + step])
 
     with own_threads(None):
-        parallel_map(fill, range(step, X.shape[0], step))
+        parallel_map(fill, range(0, X.shape[0], step))
     return result
 
 

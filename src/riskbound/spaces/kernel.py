@@ -12,12 +12,13 @@ from scipy.linalg import get_lapack_funcs
 from riskbound.arrays import Array
 from riskbound.spaces.base import FeatureSpace, Matrix, check_count, check_positive, in_blocks
 from riskbound.spaces.similarity import KERNELS, similarity, squared_distances, typical_bandwidth
+from riskbound.threads import own_threads
 
 _USUAL_LANDMARKS, _FEWEST_LANDMARKS = 1000, 100
 FEATURE_CELLS = 2 * 10**8  # 800 MB of float32
 # A landmark this close to the span of the others adds only rounding error.
 _REDUNDANT = {True: 1e-11, False: 1e-5}  # for an exact fit, and in float32
-_ROWS_PER_CENTRE = 8
+_ROWS_PER_CENTRE = 5
 _PANEL = 128
 
 
@@ -77,6 +78,7 @@ class Kernel(FeatureSpace):
         if self.n_landmarks is not None:
             check_count("n_landmarks", self.n_landmarks)
 
+    @own_threads(None)  # BLAS's idle threads spin, and would take a core from the blocks of rows
     def fit_transform(self, X: Matrix, y: Array, weights: Array, seed: int) -> Array:
         X, order = X.tocsr() if sparse.issparse(X) else X, landmark_order(weights, seed)
         self.bandwidth_: Any = 1.0

@@ -21,6 +21,7 @@ from riskbound.solvers.records import Goal, Solution, Step
 
 _STEPS_PER_ITER = 100
 _MOST_STEPS = 200
+_PATIENCE = 20  # steps for which a settled fit may go on in search of its proof
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ class _Search:
             if proven >= min(useless, step.value - allowance):
                 return _Fit(step, part, proven, proven)
             calm = calm + 1 if step.slack + 100 * step.decrement <= allowance else 0
-            if calm >= 3:
+            if calm >= (_PATIENCE if self.risk.loss.has_conjugate else 3):
                 break
         else:
             if self.risk.loss.has_conjugate:

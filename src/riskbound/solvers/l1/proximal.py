@@ -80,11 +80,11 @@ class ProximalNewton:
             decrement = _promised(point, target, penalty)
             point, share = found
             errors = self._errors(point, penalty)
-            self._adapt_damping(point, direction, decrement, share, exact)
+            decrement = self._adapt_damping(point, direction, decrement, share, exact)
             self._judge_model(point.risk, errors[self.places].max() / worst, fresh, exact)
             # A shortened step leaves coefficients on their way to zero, which is no place to stop.
             unreported += 1
-            if share == 1 or unreported > _MOST_UNREPORTED or not point.params[target == 0].any():
+            if share >= 1 or unreported > _MOST_UNREPORTED or not point.params[target == 0].any():
                 unreported = 0
                 yield Step(point, decrement)
         if unreported:
@@ -151,13 +151,20 @@ class ProximalNewton:
 
     def _adapt_damping(
         self, point: Point, direction: Array, decrement: float, share: float, exact: bool
-    ) -> None:
-        """Levenberg and Marquardt's rule: add the curvature that a short step shows the model to lack."""
+    ) -> float:
+        """Levenberg and Marquardt's rule: add the curvature that a short step shows the model to lack.
+
+        Returns the step's decrement as it would be with no damping, since a timid step is no sign of the end.
+        """
+        if not decrement or not (self.damping or share < 0.5):
+            return decrement
+        length = float(np.vdot(direction, self._moments(point.risk) * direction))
+        undamped = max(1 - self.damping * length / decrement, 1e-6) if share >= 1 else 1.0
         if share < 0.5:
-            length = float(np.vdot(direction, self._moments(point.risk) * direction))
             self.damping += min(1 / share - 1, 1e12) * decrement / max(length, 1e-300) / 4
-        elif share == 1 and self.damping:
+        elif share >= 1:
             self.damping = self.damping / 10 if exact or self.damping * natural_width(point) > 1e-12 else 0.0
+        return decrement / undamped
 
     def _moments(self, risk: EmpiricalRisk) -> Array:
         if self.moments is None:

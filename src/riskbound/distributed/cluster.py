@@ -14,7 +14,6 @@ _CONNECT_SECONDS = 4
 def connected(scheduler: str, cores: int | None = None) -> Iterator[Any]:
     """Within this context Dask computes on the scheduler at this address, or on a new "local" one."""
     try:
-        import dask
         from distributed import Client, KilledWorker
     except ImportError:
         raise ValueError('A scheduler needs Dask. Install it with: pip install "riskbound[dask]"') from None
@@ -23,19 +22,12 @@ def connected(scheduler: str, cores: int | None = None) -> Iterator[Any]:
     if cores is not None and cores < 1:
         raise ValueError(f"--jobs must be at least 1; got {cores}.")
     with ExitStack() as stack:
-        place: Any = scheduler
         if scheduler == LOCAL:
-            place = stack.enter_context(local_cluster(n_workers=cores or cpu_count()))
+            client = Client(stack.enter_context(local_cluster(n_workers=cores or cpu_count())))
+        else:
+            client = _reach(scheduler)
         try:
-            patience = None if scheduler == LOCAL else _CONNECT_SECONDS
-            client = stack.enter_context(Client(place, timeout=patience, set_as_default=False))
-        except (OSError, ValueError):
-            raise ValueError(
-                f"No Dask scheduler answers at {scheduler!r}. Check that it is running and that the address "
-                f"is like tcp://HOST:8786, or use --scheduler {LOCAL}."
-            ) from None
-        try:
-            with dask.config.set(scheduler=client):
+            with client:
                 yield client
         except KilledWorker:
             raise ValueError(
@@ -67,3 +59,15 @@ def local_cluster(**settings: Any) -> Iterator[Any]:
         ) as cluster,
     ):
         yield cluster
+
+
+def _reach(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError):
+        raise ValueError(
+            f"No Dask scheduler answers at {address!r}. Check that it is running and that the address is "
+            f"like tcp://HOST:8786, or use --scheduler {LOCAL}."
+        ) from None

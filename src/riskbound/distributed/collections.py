@@ -42,7 +42,8 @@ def persisted(*values: Any) -> tuple:
 
 
 def is_float_array(X: Any) -> bool:
-    return isinstance(X, da.Array) and X.dtype in (np.float32, np.float64)
+    dense = isinstance(X, da.Array) and isinstance(X._meta, np.ndarray)
+    return dense and X.dtype in (np.float32, np.float64)
 
 
 def answer_lazily(answer: Callable[[Any], Array], X: Any, blank: Array, columns: Any) -> Any:
@@ -165,4 +166,4 @@ def _batch(values: tuple, names: dict[str, str]) -> Batch:
         fields[field] = column[:, 0] if column.shape[1:] == (1,) and field != "costs" else column
     if "cluster" in fields:
         fields["cluster"] = cluster_hashes(fields["cluster"])
-    return Batch(X if hasattr(X, "columns") else X.tocsr() if sparse.issparse(X) else np.asarray(X), **fields)
+    return Batch(X if hasattr(X, "columns") else X.tocsr() if hasattr(X, "tocsr") else np.asarray(X), **fields)

@@ -173,3 +173,8 @@ def test_declared_classes_may_look_alike():
 def test_a_column_name_in_place_of_the_column():
     with pytest.raises(ValueError, match=r"Pass the column itself, such as table\['region'\]"):
         rb.certify([0, 1], [0, 1], by="region")
+
+
+def test_a_requirement_written_as_text():
+    with pytest.raises(ValueError, match=r"0\.25 for 25%"):
+        rb.certify([0, 1], [0, 1], at_most="25%")

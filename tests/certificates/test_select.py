@@ -137,3 +137,8 @@ FIRST = pd.DataFrame({"item": [1, 2, 3], "a": [True, False, True]})
 def test_bad_input_is_refused(table, options, message):
     with pytest.raises(ValueError, match=message):
         rb.select(table, **options)
+
+
+def test_a_ranking_may_be_one_name():
+    table = {"a": [True] * 20, "b": [True] * 20, "ab": [False] * 20}
+    assert rb.select(table, ranking="ab").certificate == rb.select(table, ranking=["ab"]).certificate

@@ -229,3 +229,8 @@ def test_progress_goes_to_standard_error_when_asked(capsys):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_class_in_place_of_an_estimator():
+    with pytest.raises(ValueError, match=r"write LogisticRegression\(\)"):
+        simulation.decompose(LogisticRegression, PAIR, n=[20, 40], repeats=2)

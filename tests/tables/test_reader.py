@@ -413,3 +413,12 @@ def test_a_panic_in_polars_gives_only_our_message(table, monkeypatch, capfd):
     monkeypatch.setattr(pl, "scan_parquet", lambda data: os.write(2, b"another's log") and scan(data))
     assert len(table(FORMS["table.parquet"])) == len(CLEAN)
     assert capfd.readouterr().err == "another's log"
+
+
+def test_arguments_written_as_for_pandas(tmp_path):
+    path = write(tmp_path, "t.csv", "zip,age\n007,30\n012,40\n")
+    assert read_table(path, "age").columns == ["age"]
+    with pytest.raises(ValueError, match="'number', 'text', 'date', not <class 'str'>"):
+        read_table(path, types={"zip": str})
+    with pytest.raises(ValueError, match=r"no option 'sep'.*separator"):
+        read_table(path, sep=";")

@@ -29,6 +29,9 @@ class Claim:
             raise ValueError(f"side must be 'upper', 'lower' or 'both'; got {self.side!r}.")
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {listed(list(METHODS))}; got {self.method!r}.")
+        for limit in (self.at_most, self.at_least):
+            if isinstance(limit, str):
+                raise ValueError(f"A requirement is a number, such as 0.25 for 25%; got {limit!r}.")
         if self.at_most is not None and self.at_least is not None and self.at_least > self.at_most:
             raise ValueError(f"Nothing is both at least {self.at_least} and at most {self.at_most}.")
         if self._needed_side and self.side not in (None, "both", self._needed_side):

@@ -131,6 +131,7 @@ def _places(wanted: list, names: list, role: str) -> list[int]:
 
 def _prior(ranking: Sequence | None, names: list) -> Floats:
     """Weights in proportion to 1/(r(r + 1)). The models left unranked share what remains equally."""
+    ranking = [ranking] if isinstance(ranking, str) else ranking
     ranked = _places([] if ranking is None else list(ranking), names, "ranking")
     if len(set(ranked)) < len(ranked):
         raise ValueError("The ranking names a model twice. List each at most once.")

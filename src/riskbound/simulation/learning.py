@@ -133,6 +133,8 @@ def consistency(
 
 def seeded(estimator: Any, rng: np.random.Generator) -> Any:
     """A fresh copy in which each ``random_state`` that was left open comes from ``rng``."""
+    if isinstance(estimator, type):
+        raise ValueError(f"Pass an estimator, not its class: write {estimator.__name__}().")
     if not hasattr(estimator, "get_params"):
         raise ValueError(
             f"Give a scikit-learn estimator, with fit and predict; got {type(estimator).__name__}."

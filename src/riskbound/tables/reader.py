@@ -5,9 +5,9 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from . import formats, sources
 from .columns import ColumnParser, as_text, is_digit_text, simple_dtype
 from .delimited import read_delimited
 from .layout import Cells
-from .names import find_column, find_columns
+from .names import find_column, find_columns, listed
 from .numbers import check_one_spelling, evident_decimal
 from .options import ColumnType, Format, ReadOptions
 from .threads import map_in_threads
@@ -105,8 +105,11 @@ class Table:
             Columns that hold the same labels, such as truth and prediction. They get one type, and one
             spelling for each label.
         """
+        columns = [columns] if isinstance(columns, str) else columns
         names = self.columns if columns is None else find_columns(list(columns), self.columns)
         types = types or {}
+        if unknown := [kind for kind in types.values() if kind not in get_args(ColumnType)]:
+            raise ValueError(f"A column's type is one of {listed(get_args(ColumnType))}, not {unknown[0]!r}.")
         wanted = self._declared | dict(
             zip(find_columns(list(types), self.columns), types.values(), strict=True)
         )
@@ -223,6 +226,9 @@ def read_table(
     ValueError
         If the file is damaged or ambiguous. The message names the place and the option that settles it.
     """
+    known = [field.name for field in fields(ReadOptions)]
+    if unknown := [name for name in options if name not in known]:
+        raise ValueError(f"There is no option {unknown[0]!r}. The options are {', '.join(known)}.")
     table = open_table(path, ReadOptions(**options))
     frame = table.read(columns, types=types)
     for note in table.notes:

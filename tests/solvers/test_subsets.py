@@ -9,8 +9,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from scipy.optimize import minimize
 
 from riskbound import losses
 from riskbound.objective import EmpiricalRisk
@@ -123,11 +122,11 @@ def test_branch_and_bound_finds_a_pair_that_local_search_misses(monkeypatch):
     shared, signal, *noise = random.normal(size=(6, 200))
     X = np.column_stack([10 * shared, 10 * shared + signal, *(signal + 1.5 * np.array(noise))])
     y = np.sign(3 * signal + random.logistic(size=200))
-    fits = [
-        (X[:, s], LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10))
-        for s in combinations(range(6), 2)
-    ]
-    best = min(log_loss(y, model.fit(pair, y).predict_proba(pair)) for pair, model in fits)
+
+    def least_log_loss(pair):
+        return minimize(lambda w: np.logaddexp(0, -y * (X[:, pair] @ w[:2] + w[2])).mean(), np.zeros(3)).fun
+
+    best = min(map(least_log_loss, combinations(range(6), 2)))
     risk = risk_of(X, y, losses.Logistic())
     exact = solve(risk, L0, radius=2)
     assert exact.objective == pytest.approx(best, rel=1e-6)

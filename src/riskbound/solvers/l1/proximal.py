@@ -19,13 +19,13 @@ from riskbound.solvers.quadratic import is_quadratic
 from riskbound.solvers.records import Goal, Step
 
 _SPARE_COLUMNS, _SPARE_SCREENED = 40, 10
-_NEAR = 0.93  # a column pulled on this hard, relative to the penalty, may soon come into use
+_NEAR = 0.95  # a column pulled on this hard, relative to the penalty, may soon come into use
 # Coordinate descent takes over from so many sparse columns. The longer a factor serves, the more it may cost.
 _SPARSE_FROM, _SPARSE_FROM_SCREENED, _SPARSE_FROM_LASTING = 64, 500, 1200
 _STAGE = 0.3
 _GOOD_PROGRESS = 0.02
 _POOR_PROGRESS = 0.7
-_COLUMNS_PER_PASS = 200  # a Hessian this wide costs about as much as a whole step without one
+_COLUMNS_PER_PASS = 40  # a Hessian this wide costs about as much as a pass over the rows
 _PROHIBITIVE = 1e100
 _MOST_UNREPORTED = 8
 

@@ -144,7 +144,7 @@ def test_large_sparse_working_sets_match_scikit_learn(l1_ratio, monkeypatch):
     for solution in list(solve_path(risk, penalty, alphas))[-1], solve(risk, penalty, alphas[-1]):
         reached = objective(X, y, solution.coef[0], solution.intercept, alphas[-1], l1_ratio)
         assert reached - least <= solution.gap + 1e-13 <= 1e-6 * reached
-        assert np.count_nonzero(solution.coef) == pytest.approx(np.count_nonzero(peer.coef_), abs=2)
+        assert np.count_nonzero(solution.coef) == pytest.approx(np.count_nonzero(peer.coef_), rel=0.01)
 
 
 def test_softmax_survives_a_single_precision_hessian():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp
 
 from riskbound import losses
@@ -120,3 +120,16 @@ def test_the_perceptron_rule_is_averaged_on_noisy_rows_sorted_by_class():
 def test_the_perceptron_refuses_what_it_cannot_honour(penalty, radius):
     with pytest.raises(ValueError, match="Use loss='hinge'"):
         solve(Problem("hinge").risk(loss=losses.Perceptron()), named_penalty(penalty), 0.1, radius)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize(("seed", "columns"), [(0, [1, 3]), (7, [0, 2]), (7, [0, 2, 4]), (11, [0, 1, 4])])
+def test_no_penalty_does_not_stop_where_no_row_is_at_the_kink(seed, columns, storage):
+    problem = Problem("hinge", weighted=True, n_columns=5, seed=seed)
+    X, y, weights = problem.data()
+    margins = y[:, None] * np.column_stack([X[:, columns], np.ones(len(y))])
+    free = [(None, None)] * margins.shape[1]
+    costs, rows = np.append(np.zeros(len(free)), weights), -np.hstack([margins, np.eye(len(y))])
+    minimum = linprog(costs, rows, -np.ones(len(y)), bounds=free + [(0, None)] * len(y)).fun
+    solution = solve(problem.risk(STORAGES[storage]).columns(np.array(columns)), L2, 0.0)
+    assert (solution.objective, solution.warning) == (pytest.approx(minimum, rel=1e-4), None)

@@ -16,6 +16,16 @@ class Squared(PiecewiseQuadratic, ResidualLoss):
     slopes = (-math.inf, math.inf)
     softness = 0.5
 
+    # With no straight piece, the general formulas would clip for nothing.
+    def value(self, t: Array) -> Array:
+        return t * t
+
+    def derivative(self, t: Array) -> Array:
+        return 2.0 * t
+
+    def conjugate(self, slope: Array) -> Array:
+        return slope * slope / 4
+
 
 class Absolute(PiecewiseQuadratic, ResidualLoss):
     """|y − f|, whose minimiser is the conditional median."""

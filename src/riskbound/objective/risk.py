@@ -140,6 +140,11 @@ class EmpiricalRisk:
         return _EXACT_FIT * self.shards.sum(_rough_risk_at_origin)
 
     @cached_property
+    def second_moments(self) -> Array:
+        """The weighted mean square of each column, then 1 for the intercept."""
+        return self.shards.sum(_second_moments)
+
+    @cached_property
     def spiky(self) -> bool:
         """Whether a sample of the rows would misjudge some column, as it does a rare category."""
         return bool(self.shards.sum(_spiky))
@@ -215,6 +220,10 @@ def _sample(shard: Shard, share: float) -> Shard:
     rows = np.flatnonzero(shard.random().random(shard.design.n_rows) < share)
     terms = shard.terms.take(rows)
     return Shard(shard.design.rows(rows), replace(terms, weights=terms.weights / share), shard.seed + 1)
+
+
+def _second_moments(shard: Shard) -> Array:
+    return shard.design.square_sums(shard.terms.weights.mean(axis=0, keepdims=True))[0]
 
 
 def _spiky(shard: Shard) -> int:

@@ -60,7 +60,7 @@ class _Finder:
     """Finds directions from a Hessian that starts cheap, and that `distrust` makes more exact."""
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
-        self.l2 = l2
+        self.l2, self.exact = l2, exact
         self.ridge = ridge(risk, l2)
         self.rows = hessian_rows(risk) if l2 else math.inf
         self.single = not exact and risk.n_entries * risk.width * risk.n_outputs > _SINGLE_FROM_FLOPS
@@ -70,7 +70,8 @@ class _Finder:
         if point.risk.intercept and point.value > 0:
             # With every row on a straight piece of the loss, nothing else would limit the intercept's step.
             objective = point.value + self.l2 * float(np.vdot(point.coef, point.coef))
-            self.ridge[-1] = 1e-3 * float(gradient[:, -1] @ gradient[:, -1]) / objective
+            pull = max(float(gradient[:, -1] @ gradient[:, -1]), self.least_pull(point))
+            self.ridge[-1] = 1e-3 * pull / objective
         try:
             with np.errstate(over="ignore", invalid="ignore"):
                 direction = self._direction(point, gradient)
@@ -83,6 +84,10 @@ class _Finder:
         self.single = False
         self.distrust()
         return self.direction(point, gradient)
+
+    def least_pull(self, point: Point) -> float:
+        """The squared gradient of the intercept below which slopes of both signs have merely cancelled."""
+        return 1e-6 * point.mean_square_slope() if self.exact else 0.0
 
     def distrust(self) -> bool:
         """Use more rows, or then more digits. False if there is nothing left to give."""
@@ -106,7 +111,6 @@ class QuasiNewton(_Finder):
 
     def __init__(self, risk: EmpiricalRisk, l2: float, exact: bool) -> None:
         super().__init__(risk, l2, exact)
-        self.always_fresh = exact
         self.cost = factoring_cost(risk, self.rows, risk.width * risk.n_outputs)
         self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
         self.solve: Operator | None = None
@@ -115,7 +119,7 @@ class QuasiNewton(_Finder):
         self.renewals = 0
 
     def _direction(self, point: Point, gradient: Array) -> Array:
-        if self.solve is not None and not self.always_fresh:
+        if self.solve is not None and not self.exact:
             direction = self._corrected(self.solve, gradient)
             decrement = -float(np.vdot(gradient, direction))
             progress = decrement / self.decrement
@@ -141,7 +145,7 @@ class QuasiNewton(_Finder):
         bend = float(np.vdot(move, gradient_change))
         if bend > 1e-290:
             self.pairs.append((move, gradient_change, bend))
-            if self.solve is not None and not self.always_fresh:
+            if self.solve is not None and not self.exact:
                 # An old Hessian is mostly wrong by a common factor, which the last step measures.
                 change = gradient_change.ravel()
                 self.scale = bend / max(float(np.vdot(change, self.solve(change))), 1e-300)

@@ -30,7 +30,7 @@ def choose_engine(
             risk, penalty, goal, lambda reduced: choose_engine(reduced, penalty, None, goal)[1]
         )
         return "span of the rows", _then_primal(steps, risk, penalty, start, goal)
-    if suits_interior_point(risk, penalty):
+    if allowed is None and suits_interior_point(risk):
         return "interior point", _then_primal(interior_point(risk, penalty, goal), risk, penalty, start, goal)
     plan = dual_plan(risk, penalty)
     if plan is not None:
@@ -56,13 +56,17 @@ def _then_primal(
 def _primal_engine(
     risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, allowed: Array | None = None
 ) -> tuple[str, Iterator[Step]]:
-    smooth_engine: Engine = newton
-    name = "Newton"
-    if penalty.l1 or allowed is not None:
-        smooth_engine, name = ProximalNewton(goal, allowed=allowed), ProximalNewton.name
     if start is None:
         start = sampled_start(risk, penalty) if risk.loss.smooth and not penalty.l1 else risk.origin()
     point = risk.at(start)
-    if needs_rounding(point):
-        return f"augmented Lagrangian, {name}", augmented_lagrangian(point, penalty, smooth_engine, goal)
+    rounded = needs_rounding(point)
+    smooth_engine: Engine = newton
+    name = "Newton"
+    # With neither a penalty nor many rows at the kink the Hessian is singular, and needs the damped engine.
+    if penalty.l1 or allowed is not None or (rounded and not penalty):
+        smooth_engine, name = ProximalNewton(goal, allowed=allowed), ProximalNewton.name
+    if rounded:
+        return f"augmented Lagrangian, {name}", augmented_lagrangian(
+            point, penalty, smooth_engine, goal, allowed
+        )
     return name, chain([Step(point)], smooth_engine(point, penalty, False))

@@ -26,13 +26,12 @@ _TO_BOUNDARY = 0.99
 _SIDES = np.array([[1.0], [-1.0]])
 
 
-def suits_interior_point(risk: EmpiricalRisk, penalty: NormPenalty) -> bool:
+def suits_interior_point(risk: EmpiricalRisk) -> bool:
     loss = risk.loss.margin_loss if isinstance(risk.loss, MarginForm) else risk.loss
     size = risk.width * risk.n_outputs
     return (
         isinstance(loss, PiecewiseQuadratic)
         and not loss.smooth
-        and bool(penalty)
         and risk.whole is not None
         and not risk.sparse
         and 0 < (risk.n_rows * risk.n_outputs + size) * size * max(size, 100) <= _STEP_MULTIPLICATIONS
@@ -50,7 +49,7 @@ def interior_point(risk: EmpiricalRisk, penalty: NormPenalty, goal: Goal) -> Ite
             return
         objective = path.objective()
         if path.gap <= closeness * goal.allowance(risk, objective) or count == goal.max_iter:
-            yield Step(path.point(), skipped=count - reported - 1)
+            yield Step(path.point(), path.gap, skipped=count - reported - 1)
             reported = count
         if path.gap <= 1e-15 * objective:
             return

@@ -228,6 +228,16 @@ def test_stumps_lower_the_objective_of_adaboost():
     assert 1 - many.score(RINGS, RING) <= many.objective_ < few.objective_ / 5
 
 
+def test_tuned_trees_scale_their_scores_back():
+    y = RING ^ (np.arange(300) % 7 == 0)
+    tuned = ERMClassifier(space=Trees(learning_rate=1), alpha="auto").fit(RINGS, y)
+    plain = ERMClassifier(space=Trees(tuned.space_.n_trees, learning_rate=1)).fit(RINGS, y)
+    scores = tuned.decision_function(RINGS)
+    assert tuned.space_.score_scale < 0.6
+    assert scores == pytest.approx(tuned.space_.score_scale * plain.decision_function(RINGS))
+    assert tuned.objective_ == pytest.approx(np.logaddexp(0, -(2 * y - 1) * scores).mean())
+
+
 def test_staged_scores_are_those_of_the_finished_trees():
     descent = Descent(rb.losses.Squared().bind(Y, np.full(60, 1 / 60)), np.ones(1), NormPenalty(l2=0.01), 0)
     stages, finished = Trees().staged_scores(X, descent, NEW, every=3), Trees(6)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from riskbound.arrays import Array, Rows
-from riskbound.certificates.columns import encode
+from riskbound.certificates.columns import encode, two_numbers
 from riskbound.estimators.decisions import DecisionRule
 from riskbound.losses import Loss, MarginLoss, MulticlassLoss, ResidualLoss
 from riskbound.losses.terms import Terms
@@ -138,11 +138,8 @@ def from_one_hot(y: Any) -> Any:
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """The sorted labels, in y's own type, and each row's index among them."""
-    if y.dtype.kind in "biuf":
-        low, high = y.min(), y.max()
-        is_high = y == high
-        if -np.inf < low < high < np.inf and (is_high | (y == low)).all():  # spares two classes a sort
-            return np.array([low, high]), is_high.astype(np.intp)
+    if pair := two_numbers(y):
+        return pair
     labels, codes = encode(y, "y", "Fill in the missing (NaN) labels, or drop those rows.")
     classes = np.empty(len(labels), y.dtype)
     classes[codes] = y

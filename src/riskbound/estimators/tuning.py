@@ -23,6 +23,7 @@ _PATH_TOL = 1e-3
 _PROGRESS = 1e-3
 _NETWORK_ALPHAS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _TREES_PER_LOOK, _MOST_TREES = 10, 2000
+_COOLING, _LEAST_SCALE = 0.92, 0.3
 
 
 @dataclass(frozen=True)
@@ -155,10 +156,21 @@ def _tree_path(recipe: Recipe, validation: Validation) -> Iterator[Trial]:
         for split in validation.splits
     ]
 
-    def trial(looks: int, scores: tuple[Array, ...]) -> Trial:
+    def trial(looks: int, scale: float, scores: tuple[Array, ...]) -> Trial:
         space = copy.copy(trees)
-        space.n_trees = looks * _TREES_PER_LOOK
-        return _from_scratch(replace(recipe, space=space), validation, scores)
+        space.n_trees, space.score_scale = looks * _TREES_PER_LOOK, scale
+        return _from_scratch(replace(recipe, space=space), validation, (scale * part for part in scores))
 
-    path = (trial(looks, scores) for looks, scores in enumerate(zip(*stages, strict=True), 1))
-    return _while_improving(islice(path, _MOST_TREES // _TREES_PER_LOOK), patience=3)
+    def path() -> Iterator[Trial]:
+        scale = trees.score_scale
+        for looks, scores in enumerate(zip(*stages, strict=True), 1):
+            best = trial(looks, scale, scores)
+            # Overconfidence only grows, so the scale need only fall.
+            while validation.targets.discrete and scale > _LEAST_SCALE:
+                cooler = trial(looks, scale * _COOLING, scores)
+                if not cooler.score.merit < best.score.merit:
+                    break
+                best, scale = cooler, scale * _COOLING
+            yield best
+
+    return _while_improving(islice(path(), _MOST_TREES // _TREES_PER_LOOK), patience=3)

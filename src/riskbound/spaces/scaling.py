@@ -30,7 +30,7 @@ class Scaling:
         """The same, from each column's mean and variance."""
         if not np.isfinite(variance).all():
             raise ValueError("X holds NaN, infinity, or values too large to square. Fill in or rescale them.")
-        spread = np.sqrt(variance)
+        spread = np.sqrt(np.maximum(variance, 0.0))
         # A constant column's variance is only the rounding of its mean.
         varies = spread > 16 * np.finfo(float).eps * np.abs(mean)
         chosen = np.ones(len(mean), bool) if columns is None else columns

@@ -38,6 +38,9 @@ class Trees(NonlinearSpace):
         The share of the columns, drawn at random, that each split may use.
     random_splits : bool
         Try one random threshold in each column instead of all, which gives smoother functions.
+    score_scale : float
+        A factor on the finished scores. Long boosting goes on removing errors while it grows overconfident,
+        and a factor below 1 undoes that. A classifier that chooses ``n_trees`` chooses this too.
 
     Attributes
     ----------
@@ -45,7 +48,7 @@ class Trees(NonlinearSpace):
         The trees, in LightGBM's text format.
     constant_ : ndarray of shape (n_outputs,)
     unit_ : float
-        The scores are ``constant_`` plus ``unit_`` times the sum of the trees.
+        Before ``score_scale``, the scores are ``constant_`` plus ``unit_`` times the sum of the trees.
     """
 
     engine = "boosting"
@@ -60,6 +63,7 @@ class Trees(NonlinearSpace):
         min_leaf_rows: int | None = None,
         column_share: float = 1.0,
         random_splits: bool = False,
+        score_scale: float = 1.0,
     ) -> None:
         self.n_trees = n_trees
         self.n_leaves = n_leaves
@@ -67,6 +71,7 @@ class Trees(NonlinearSpace):
         self.min_leaf_rows = min_leaf_rows
         self.column_share = column_share
         self.random_splits = random_splits
+        self.score_scale = score_scale
 
     def check(self) -> None:
         for name in ("n_trees", "min_leaf_rows"):
@@ -75,6 +80,7 @@ class Trees(NonlinearSpace):
         check_count("n_leaves", self.n_leaves, 2)
         check_positive("learning_rate", self.learning_rate)
         check_positive("column_share", self.column_share, 1)
+        check_positive("score_scale", self.score_scale)
         _lightgbm()
 
     def train(self, X: Matrix, descent: Descent) -> float:
@@ -83,14 +89,14 @@ class Trees(NonlinearSpace):
         self.text_, self._booster = "" if booster is None else booster.model_to_string(), None
 
         def mean_loss(raw: Array, _: Any = None) -> tuple[str, float, bool]:
-            scores = descent.start() + self.unit_ * raw.T
+            scores = self.score_scale * (descent.start() + self.unit_ * raw.T)
             return "loss", float(descent.terms.evaluate(scores)[0].sum()), False
 
         # LightGBM still holds the training rows' scores, which spares a walk through every tree.
         return mean_loss(np.zeros(1))[1] if booster is None else booster.eval_train(mean_loss)[0][2]
 
     def staged_scores(self, X: Matrix, descent: Descent, held_out: Matrix, every: int) -> Iterator[Array]:
-        """Train without end, and give the scores of other rows after each ``every`` trees."""
+        """Train without end, and give the unscaled scores of other rows after each ``every`` trees."""
         held_out, total, done = _readable(held_out), np.zeros((held_out.shape[0], len(descent.constant))), 0
         for booster in islice(self._grow(X, descent), every - 1, None, every):
             if booster is not None and booster.current_iteration() > done:
@@ -100,10 +106,10 @@ class Trees(NonlinearSpace):
 
     def scores(self, X: Matrix) -> Array:
         if not self.text_:
-            return np.tile(self.constant_, (X.shape[0], 1))
+            return np.tile(self.score_scale * self.constant_, (X.shape[0], 1))
         if self._booster is None:
             self._booster = _lightgbm().Booster(model_str=self.text_)
-        return self.constant_ + self.unit_ * _sum_of_trees(self._booster, _readable(X))
+        return self.score_scale * (self.constant_ + self.unit_ * _sum_of_trees(self._booster, _readable(X)))
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_booster": None}

@@ -119,7 +119,7 @@ def peer_calls(name, X, y, excess):
         call = partial(peer, solver, X, y)
         if solver not in found:
             if calls and patience == 60:
-                patience = median_seconds(next(iter(calls.values())), repeats=0)
+                patience = 2 * median_seconds(next(iter(calls.values())), repeats=0)
             found[solver] = fewest_iterations(
                 lambda count, call=call: excess(call(count)) <= ACCURACY, patience
             )

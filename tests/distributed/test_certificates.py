@@ -71,6 +71,12 @@ def test_rounded_losses_only_widen_the_interval(monkeypatch, options, limit):
         assert rounded.upper - exact.upper < 0.005
 
 
+def test_one_id_in_several_types_is_one_cluster():
+    spellings = [7, 8], [7.0, 8.0], ["7", "8"], ["7.0", "8.0"], np.array([7, "8"], object)
+    assert len({tuple(cluster_hashes(np.array(ids))) for ids in spellings}) == 1
+    assert len(set(cluster_hashes(np.array(["7", "07", "7.5", "-7", "x7", str(2**60), str(2**60 + 1)])))) == 7
+
+
 def test_bad_predictions_are_refused():
     with pytest.raises(ValueError, match="look like scores"):
         rb.certify(cut(TRUTH == "ant"), cut(AMOUNTS))

@@ -46,7 +46,7 @@ def on_cluster(shared_client):
 def test_fit_and_predict(rows, on_cluster):
     rows[:7].with_columns(status=None).write_parquet("parts/unlabelled.parquet")
     roles = "--target status --drop guess --cluster owner --cost left:stayed=3"
-    printed = run(f"fit parts {roles} --folds 2 --out model --json {on_cluster}")
+    printed = run(f"fit parts {roles} --folds 2 --alpha 0.01 --out model --json {on_cluster}")
     facts, certificate = printed.json, printed.json["certificate"]
     assert (facts["rows"], facts["rows_without_target"], facts["classes"]) == (3000, 7, ["left", "stayed"])
     assert list(facts["set_aside"]) == ["id"]

@@ -122,7 +122,7 @@ def encode(values: Any, name: str, missing_remedy: str | None = FILL_IN) -> tupl
         codes = np.array([places.setdefault(label, len(places)) for label in column.tolist()])
         found = list(places)
     else:
-        distinct, codes = np.unique(column, return_inverse=True)
+        distinct, codes = two_numbers(column) or np.unique(column, return_inverse=True)
         found = distinct.tolist()
         if column.dtype.kind == "M":  # tolist() would turn nanosecond times into integers
             found = distinct.astype("M8[us]").tolist() if isinstance(found[0], int) else found
@@ -132,6 +132,17 @@ def encode(values: Any, name: str, missing_remedy: str | None = FILL_IN) -> tupl
     if labels[-1] is None and missing_remedy is not None:
         refuse_rows(codes == len(labels) - 1, f"{name} is missing", missing_remedy)
     return labels, codes
+
+
+def two_numbers(column: NDArray) -> tuple[NDArray, NDArray[np.intp]] | None:
+    """The values and each row's place among them, with no sort, if they are exactly two finite numbers."""
+    if column.dtype.kind not in "biuf":
+        return None
+    low, high = column.min(), column.max()
+    is_high = column == high
+    if -np.inf < low < high < np.inf and (is_high | (column == low)).all():
+        return np.array([low, high]), is_high.astype(np.intp)
+    return None
 
 
 def sort_labels(labels: set) -> list:

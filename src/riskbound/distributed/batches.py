@@ -1,5 +1,6 @@
 """The rows of one partition with all that goes with them, and a data set of such batches."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,11 +10,12 @@ import numpy as np
 
 from riskbound.arrays import Array
 from riskbound.certificates.columns import encode, positions, sort_labels
-from riskbound.distributed.hashing import mixed, row_hashes, uniform, value_hashes
+from riskbound.distributed.hashing import label_hashes, mixed, row_hashes, uniform
 from riskbound.distributed.parts import Parts
 
 MAX_LABELS = 10_000
 _DIGEST_ROWS = 32
+_PLAIN_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0|\.[0-9]*[1-9])?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Census:
 
     @classmethod
     def of(cls, values: Array, name: str, weights: Array | None = None, **missing: Any) -> Self:
-        labels, codes = _encoded(values, name, **missing)
+        labels, codes = encode(values, name, **missing)
         _check_count(len(labels))
         return cls(dict(zip(labels, np.bincount(codes, weights).tolist(), strict=True)), values[:0].copy())
 
@@ -98,27 +100,21 @@ class Census:
 
 def places_among(labels: list, y: Array) -> Array:
     """The place of each row's label."""
-    found, codes = _encoded(y, "y")
+    found, codes = encode(y, "y")
     return positions(found, labels)[codes]
 
 
 def cluster_hashes(ids: Array) -> Array:
-    """A hash for each row's cluster."""
-    if not len(ids):
-        return np.zeros(0, np.uint64)
-    if ids.dtype.kind not in "biu":
-        encode(ids, "The cluster", "Give every row the id of its cluster.")
-    return value_hashes(ids)
+    """A hash for each row's cluster. Partitions may write one id as 7, "7" and "7.0", so these agree."""
+    if ids.dtype.kind in "biu" or not len(ids):
+        return mixed(ids)
+    labels, codes = encode(ids, "The cluster", "Give every row the id of its cluster.")
+    return label_hashes([_number_or_text(x) if isinstance(x, str) else x for x in labels])[codes]
 
 
-def _encoded(values: Array, name: str, **missing: Any) -> tuple[list, Array]:
-    """`encode`, which two numbers spare a sort."""
-    if values.dtype.kind in "biuf" and values.ndim == 1:
-        low, high = values.min(), values.max()
-        is_high = values == high
-        if low < high and (is_high | (values == low)).all():
-            return [low.item(), high.item()], is_high.astype(np.intp)
-    return encode(values, name, **missing)
+def _number_or_text(text: str) -> int | float | str:
+    number = _PLAIN_NUMBER.fullmatch(text)
+    return text if number is None else int(number[1]) if number[2] in (None, ".0") else float(text)
 
 
 def _check_count(labels: int) -> None:

@@ -103,7 +103,7 @@ def _whole_rows(collection: Any) -> Any:
         if collection.ndim not in (1, 2):
             raise ValueError(f"A Dask array needs one or two dimensions, but has shape {collection.shape}.")
         return collection.rechunk({1: -1}) if collection.numblocks[1:] > (1,) else collection
-    if not hasattr(collection, "map_partitions") or not hasattr(collection, "index"):
+    if not type(collection).__module__.startswith("dask.dataframe"):
         raise ValueError(
             f"A Dask {type(collection).__name__} is not supported. Give a Dask array, data frame or series."
         )
@@ -166,4 +166,6 @@ def _batch(values: tuple, names: dict[str, str]) -> Batch:
         fields[field] = column[:, 0] if column.shape[1:] == (1,) and field != "costs" else column
     if "cluster" in fields:
         fields["cluster"] = cluster_hashes(fields["cluster"])
-    return Batch(X if hasattr(X, "columns") else X.tocsr() if hasattr(X, "tocsr") else np.asarray(X), **fields)
+    return Batch(
+        X if hasattr(X, "columns") else X.tocsr() if hasattr(X, "tocsr") else np.asarray(X), **fields
+    )

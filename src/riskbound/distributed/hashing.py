@@ -1,6 +1,5 @@
 """64-bit hashes that are the same in every process, and the random choices that are drawn from them."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,15 +29,20 @@ def value_hashes(values: Array) -> Array:
         numbers = np.where(np.isnan(values), np.nan, values).astype(np.float64)
         whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
         return mixed(np.where(whole, np.where(whole, numbers, 0).astype(np.int64), numbers.view(np.int64)))
+    labels, codes = encode(values, "A column", missing_remedy=None)
+    return label_hashes(labels)[codes]
+
+
+def label_hashes(labels: list) -> Array:
+    """The `value_hashes` of Python's own texts, numbers and None."""
     from pandas.util import hash_array
 
-    labels, codes = encode(values, "A column", missing_remedy=None)
     hashes = hash_array(np.array([str(label) for label in labels], dtype=object), categorize=False)
-    for place, label in enumerate(labels):
-        if label is None or isinstance(label, Real):
-            number = np.array([np.nan if label is None else label])
-            hashes[place] = hashes[place] if number.dtype == object else value_hashes(number)[0]
-    return hashes[codes]
+    whole = [place for place, x in enumerate(labels) if isinstance(x, int) and -(2**63) <= x < 2**64]
+    hashes[whole] = mixed(np.array([labels[place] % 2**64 for place in whole], np.uint64))
+    real = [place for place, x in enumerate(labels) if isinstance(x, float | None)]
+    hashes[real] = value_hashes(np.array([labels[place] for place in real], float))
+    return hashes
 
 
 def row_hashes(X: Any, y: Array) -> Array:

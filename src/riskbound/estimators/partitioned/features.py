@@ -74,8 +74,7 @@ class Moments:
 
     @classmethod
     def of(cls, X: Matrix, weights: Array) -> "Moments":
-        mean, variance = column_moments(X, weights / weights.sum())
-        return cls(weights.sum(), mean, np.maximum(variance, 0.0), not sparse.issparse(X))
+        return cls(weights.sum(), *column_moments(X, weights / weights.sum()), not sparse.issparse(X))
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

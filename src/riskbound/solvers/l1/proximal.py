@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective import EmpiricalRisk, Point, Shard
+from riskbound.objective import EmpiricalRisk, Point
 from riskbound.penalties import NormPenalty
 from riskbound.solvers.l1.models import LARGEST_EXPLICIT, Model, quadratic_model
 from riskbound.solvers.lagrangian import natural_width
@@ -44,7 +44,6 @@ class ProximalNewton:
         self.model: Model | None = None
         self.places = np.arange(0)  # of the working set, among the parameters
         self.damping = 0.0
-        self.moments: Array | None = None
         self.ill_conditioned, self.converging = False, True
 
     def __call__(self, point: Point, penalty: NormPenalty, exact: bool = False) -> Iterator[Step]:
@@ -129,7 +128,7 @@ class ProximalNewton:
         ridge = 2 * penalty.l2 * penalised
         gradient = point.gradient[:, self.places] + ridge * start
         if self.damping:
-            ridge += self.damping * self._moments(risk)[self.places]
+            ridge += self.damping * risk.second_moments[self.places]
         accuracy = _GOOD_PROGRESS / 2 * error
         if risk.sparse and penalty and is_quadratic(risk.loss) and len(self.places) == risk.width:
             # The model is the whole truth, so one step can finish. The gap is about the error times ‖w‖₁.
@@ -158,18 +157,13 @@ class ProximalNewton:
         """
         if not decrement or not (self.damping or share < 0.5):
             return decrement
-        length = float(np.vdot(direction, self._moments(point.risk) * direction))
+        length = float(np.vdot(direction, point.risk.second_moments * direction))
         undamped = max(1 - self.damping * length / decrement, 1e-6) if share >= 1 else 1.0
         if share < 0.5:
             self.damping += min(1 / share - 1, 1e12) * decrement / max(length, 1e-300) / 4
         elif share >= 1:
             self.damping = self.damping / 10 if exact or self.damping * natural_width(point) > 1e-12 else 0.0
         return decrement / undamped
-
-    def _moments(self, risk: EmpiricalRisk) -> Array:
-        if self.moments is None:
-            self.moments = risk.shards.sum(_second_moments)
-        return self.moments
 
 
 def _promised(point: Point, target: Array, penalty: NormPenalty) -> float:
@@ -192,7 +186,3 @@ def _working_set(point: Point, penalty: NormPenalty, spare: int) -> Array:
     priority[in_use] = math.inf
     size = min(2 * int(in_use.sum()), int(np.count_nonzero(priority > _NEAR * penalty.l1))) + spare
     return everything if size >= len(everything) else np.sort(np.argpartition(-priority, size)[:size])
-
-
-def _second_moments(shard: Shard) -> Array:
-    return shard.design.square_sums(shard.terms.weights.mean(axis=0, keepdims=True))[0]

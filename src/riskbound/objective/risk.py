@@ -1,5 +1,6 @@
 """The empirical risk: a loss, a design, targets and weights."""
 
+import copy
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -175,13 +176,14 @@ class EmpiricalRisk:
         return replace(self, shards=self.shards.map(_with_loss, loss), whole=whole, loss=loss)
 
     def with_shards(self, shards: Shards) -> "EmpiricalRisk":
-        """The risk of the same rows with other terms."""
-        if self.whole is None or not isinstance(shards, LocalShards):
-            return replace(self, shards=shards)
-        terms = shards.parts[0].terms
-        anchor = None if terms.anchor is None else np.hstack([part.terms.anchor for part in shards.parts])
-        whole = replace(self.whole, terms=self.whole.terms.smoothed(anchor, terms.width))
-        return replace(self, shards=shards, whole=whole)
+        """The same risk with its kinks rounded anew. What has been learned of the rows still holds."""
+        whole = self.whole
+        if whole is not None and isinstance(shards, LocalShards):
+            anchor = np.hstack([part.terms.anchor for part in shards.parts])
+            whole = replace(whole, terms=whole.terms.smoothed(anchor, shards.parts[0].terms.width))
+        rounded = copy.copy(self)
+        vars(rounded).update(shards=shards, whole=whole)
+        return rounded
 
     def sample(self, share: float) -> "EmpiricalRisk":
         """The risk on a random share of the rows."""

@@ -204,7 +204,12 @@ def test_a_table_that_cannot_be_learned_from_is_refused(loans, contents, message
         (f"{FIT} --cost bad:god=5", "Did you mean 'good'"),
         (f"{FIT} --loss hindge", "hinge"),
         (f"{FIT} --radius 1", "--radius"),
-        (f"{FIT} --confidence 95", "0.95"),
+        (f"{FIT} --confidence 95", "For 95%, pass --confidence 0.95."),
+        (f"{FIT} --confidence 99.9", "pass --confidence 0.999."),
+        (f"{FIT} --confidence 0.05", "(delta) of 0.05, pass --confidence 0.95."),
+        (f"{FIT} --confidence nan", "The usual value is 0.95."),
+        (f"{FIT} --drop income region", "Left over: region. Repeat an option for each value"),
+        ("fit --drop income region loans.csv --target status", "--drop a --drop b"),
         (f"{FIT} --at-most 25", "0.25"),
         ("fit loans.csv --target status --jobs 0", "at least 1"),
         (f"{FIT} --seed -1", "seed"),
@@ -222,6 +227,34 @@ def test_a_table_that_cannot_be_learned_from_is_refused(loans, contents, message
 )
 def test_bad_options_are_refused(loans, command, message):
     assert message in run(command, 2).err
+
+
+def test_drop_leaves_a_later_path_alone(loans):
+    run(f"fit --drop loss --drop branch loans.csv --target status {QUICK} --out m")
+    assert rb.load("m").feature_names_in_.tolist() == ["loan_id", "income", "region"]
+
+
+def test_classes_that_are_equal_as_numbers_are_not_merged_unasked(loans):
+    Path("codes.csv").write_text("x,code\n" + "1,250.1\n2,250.10\n3,401.9\n" * 10)
+    command = f"fit codes.csv --target code {QUICK} --json"
+    for options in ("", "--task classification"):
+        assert "--text 'code'" in run(f"{command} {options}", 2).err
+    assert run(f"{command} --text code").json["classes"] == ["250.1", "250.10", "401.9"]
+    assert run(f"{command} --number code").json["classes"] == [250.1, 401.9]
+    assert run(f"{command} --task regression").json["task"] == "regression"
+
+
+@pytest.mark.parametrize("encoded", [True, False])
+def test_predict_counts_empty_columns_and_unseen_labels(loans, encoded):
+    (loans if encoded else loans["branch", "loss", "status"]).write_csv("loans.csv")
+    run(f"{FIT} --out m")
+    assert not run("predict m loans.csv").err
+    regions = ["west", "west", "NORTH", None, "south"]
+    loans[:5].drop("region").with_columns(Region=pl.Series(regions), branch=None).write_csv("new.csv")
+    printed = run("predict m new.csv")
+    unseen = "Column 'region' has a label that was unseen or rare in training in 2 of 5 rows."
+    assert printed.err.splitlines() == [unseen] * encoded + ["Column 'branch' is empty in 5 of 5 rows."]
+    assert len(printed.out.splitlines()) == 6
 
 
 def test_predict_refuses_what_it_cannot_do(loans):

@@ -41,7 +41,7 @@ def test_help_loads_no_numerical_library():
 
 
 def test_confidence_becomes_delta_without_rounding_error():
-    assert [delta_of(level) for level in (0.95, 0.9, 0.999999)] == [0.05, 0.1, 1e-6]
+    assert [delta_of(level) for level in (0.95, 0.9, 0.999999, 0.5)] == [0.05, 0.1, 1e-6, 0.5]
 
 
 def test_users_text_stays_text(loans):

@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
 
 from riskbound import CertifiedModel
 from riskbound.estimators.folds import assign_folds, distinct_rows
@@ -342,3 +343,11 @@ def test_the_state_rebuilds_the_model(line):
     assert rebuilt.certificate_ == certified.certificate_
     assert rebuilt.fold_certificates_ == certified.fold_certificates_
     assert rebuilt.predict([[9]]).tolist() == [11]
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), LinearRegression()])
+def test_only_the_scikit_learn_checks_that_give_weights_fail(estimator):
+    results = check_estimator(CertifiedModel(estimator, folds=2), on_fail=None, on_skip=None)
+    failed = [result["check_name"] for result in results if result["status"] == "failed"]
+    assert len(results) > 40
+    assert not [name for name in failed if "sample_weight" not in name]

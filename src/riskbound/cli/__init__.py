@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from riskbound.cli.options import COMMAND_LINE
 from riskbound.cli.output import ExitStatus, note
@@ -45,6 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes standard output once more on exit, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ExitStatus.CLOSED_PIPE
+    except UnusedCliTokensError as error:
+        remedy = "Repeat an option for each value, as in --drop a --drop b, and quote a name that has spaces."
+        _explain("Error", f"Left over: {shlex.join(error.unused_tokens or ())}. {remedy}")
+        return ExitStatus.BAD_INPUT
     except (CycloptsError, ValueError, OSError) as error:
         names_file = isinstance(error, OSError) and error.filename and error.strerror
         _explain("Error", f"{error.filename}: {error.strerror}" if names_file else error)  # type: ignore[union-attr]

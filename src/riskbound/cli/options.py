@@ -65,6 +65,12 @@ def refuse_report_with(scheduler: str | None, report: Path | None) -> None:
 
 def delta_of(confidence: float) -> float:
     """The failure probability for ``--confidence``, in decimal arithmetic so that 0.95 gives exactly 0.05."""
-    if not 0 < confidence < 1:
-        raise ValueError(f"--confidence must lie between 0 and 1, such as 0.95; got {confidence:g}.")
-    return float(1 - Decimal(repr(confidence)))
+    level = Decimal(repr(confidence))
+    if 0.5 <= confidence < 1:
+        return float(1 - level)
+    remedy = "The usual value is 0.95."
+    if 0 < confidence < 0.5:
+        remedy = f"For a failure probability (delta) of {level}, pass --confidence {1 - level}."
+    elif 50 <= confidence < 100:
+        remedy = f"For {confidence:g}%, pass --confidence {(level / 100).normalize()}."
+    raise ValueError(f"--confidence must be at least 0.5 and below 1; got {confidence:g}. {remedy}")

@@ -37,7 +37,7 @@ def predict(
     """
     from riskbound.modelfile import load
     from riskbound.tables import write_table
-    from riskbound.workflow.prediction import open_rows, predict_table
+    from riskbound.workflow.prediction import oddity_notes, open_rows, predict_table
 
     check_outputs([out if scheduler is None else None], [model, table])
     loaded = load(model)
@@ -55,8 +55,8 @@ def predict(
             say_json({**known, "rows": n_rows, "out": out})
         return
     rows = open_rows(loaded, table, reading)
-    predictions = predict_table(loaded, rows, id, probabilities)
-    note(*rows.notes)
+    predictions, oddities = predict_table(loaded, rows, id, probabilities)
+    note(*rows.notes, *oddity_notes(oddities, len(rows)))
     to_file = out != _STANDARD_OUTPUT
     if to_file or not json:
         write_table(predictions, out)

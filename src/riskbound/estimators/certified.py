@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..arrays import is_collection
 from ..certificates import Certificate
 from ..certificates.claims import Claim
-from ..certificates.columns import as_column, as_numbers, check_same_order
+from ..certificates.columns import as_numbers, check_same_order
 from ..certificates.samples import Sampling
 from .best_fold import FoldScore, certify_folds, choose_fold
 from .fold_training import (
@@ -30,6 +30,7 @@ from .fold_training import (
     settings_named,
 )
 from .folds import assign_folds, distinct_rows
+from .inputs import as_target
 from .partitioned.answers import lazy_on_collections, scoring_collections
 from .tasks import ALL_ROWS, Classification, Regression, Task, row_masses
 
@@ -181,7 +182,7 @@ class CertifiedModel(MetaEstimatorMixin, BaseEstimator):
         offered = {"sample_weight": sample_weight, "sample_costs": sample_costs}
         check_same_order(X=X, y=y, cluster=cluster, **offered, **row_arguments)
         cluster = groups_among(row_arguments) if cluster is None else cluster
-        X, y, *_ = indexable(X, as_column(y, "y"), sample_costs, *row_arguments.values())
+        X, y, *_ = indexable(X, as_target(y), sample_costs, *row_arguments.values())
         task = self._task(y, sample_costs)
         # Scoring one row finds a fault in the declarations before any time is spent on training.
         claim.check_requirement(task.losses(slice(1), task.y[:1], task.cap(ALL_ROWS)).scale)

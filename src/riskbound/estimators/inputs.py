@@ -1,10 +1,11 @@
 """The caller's X, y and weights as the arrays that training needs. Plain arrays pass without being read."""
 
+import warnings
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-from sklearn.utils import column_or_1d
+from sklearn.exceptions import DataConversionWarning
 
 from riskbound.arrays import Array
 from riskbound.certificates.columns import as_column, refuse_rows
@@ -41,13 +42,21 @@ def frame_numbers(frame: Any) -> Array | None:
 
 def target_column(y: Any, n_rows: int) -> Array:
     """y as one value for each row."""
+    return one_per_row(as_target(y), "y", n_rows)
+
+
+def as_target(y: Any) -> Array:
+    """y in one dimension, with the refusals and the warning that scikit-learn's users expect."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if type(y) is not np.ndarray or y.ndim != 1:
-        y = as_column(y if np.asarray(y).ndim == 1 else column_or_1d(y, warn=True), "y")
+    if type(y) is not np.ndarray or y.ndim != 1 or not len(y):
+        given, y = y, as_column(y, "y")
+        if np.asarray(given).ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Pass the column itself."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold labels or real numbers.")
-    return one_per_row(y, "y", n_rows)
+    return y
 
 
 def one_per_row(values: Array, name: str, n_rows: int) -> Array:

@@ -71,7 +71,8 @@ class Regression:
         if self.loss not in POWERS:
             raise ValueError(f"The certified loss must be 'absolute' or 'squared'; got {self.loss!r}.")
         if np.ptp(self.y) == 0:
-            raise ValueError(f"The target is {self.y[0]:g} in every row. Add rows in which it differs.")
+            rows = "every row" if len(self.y) > 1 else "the one sample given"
+            raise ValueError(f"The target is {self.y[0]:g} in {rows}. Add rows in which it differs.")
         if self.target_range is not None:
             check_within(self.y, check_range(self.target_range, "target_range"), "The target")
 

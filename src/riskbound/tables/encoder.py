@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .choices import choose_specs
 from .columns import ColumnParser
-from .features import SPECS, Entries, Slot, Sparse, Spec, Words
+from .features import SPECS, Category, Entries, Slot, Sparse, Spec, Words
 from .frames import Frame
 from .matrices import assemble
 from .names import find_columns, quoted
@@ -104,6 +104,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names = find_columns(list(self.column_types_), frame.names)
         parts = map_in_threads(encode, zip(self._specs, names, strict=True), frame.rows)
         return assemble(parts, self._starts, (frame.rows, len(self.feature_kinds_)), self.sparse_output_)
+
+    def count_unknown(self, X: Any) -> dict[str, int]:
+        """For each column of labels, how many rows have one that was unseen or rare in training."""
+        check_is_fitted(self)
+        frame = Frame(X, self.feature_names_in_)
+        specs = [spec for spec in self._specs if isinstance(spec, Category)]
+        pairs = zip(specs, find_columns([spec.column for spec in specs], frame.names), strict=True)
+        return {spec.column: spec.count_unknown(frame.column(name)) for spec, name in pairs}
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A readable name for each feature."""

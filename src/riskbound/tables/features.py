@@ -11,7 +11,7 @@ import polars as pl
 from .columns import as_text
 from .dates import days_since_1970
 from .formats import is_sparse
-from .labels import is_missing
+from .labels import count_values, is_missing
 from .names import fold, number_key, quoted
 from .options import ColumnType
 
@@ -116,12 +116,23 @@ class Category:
             offsets[others.to_numpy()] = found[texts.cast(pl.Enum(distinct)).to_physical().to_numpy()]
         return [offsets]
 
+    def count_unknown(self, column: pl.Series) -> int:
+        """How many rows have a label that is none of the levels."""
+        return sum(
+            rows
+            for text, rows in count_values(as_text(column)).items()
+            if self._level(text) is None and not is_missing(text, among_values=True)
+        )
+
+    def _level(self, text: str) -> int | None:
+        if (offset := self._exact.get(text)) is not None:
+            return offset
+        tidy = text.strip()
+        return self._exact.get(tidy, self._respelled.get(number_key(fold(tidy))))
+
     def _find(self, text: str | None) -> int:
         if text is not None:
-            if (offset := self._exact.get(text)) is not None:
-                return offset
-            tidy = text.strip()
-            if (offset := self._exact.get(tidy, self._respelled.get(number_key(fold(tidy))))) is not None:
+            if (offset := self._level(text)) is not None:
                 return offset
             if not is_missing(text, among_values=True):
                 return len(self.levels) if self.flag_other else -1

@@ -68,6 +68,8 @@ def examples_of(table: Table, reading: ReadOptions, roles: Roles, implied_task: 
     labelled = y.is_not_null()
     y = y.filter(labelled)
     task = _task(y, roles.task, implied_task)
+    if task == "classification" and y.dtype.is_float():
+        table.read([target], together=[target])  # Read as labels, 250.1 and 250.10 are refused, not merged.
     X = table.read(inputs).filter(labelled)
     clusters = complete_column(table, cluster, "text", labelled) if cluster else None
     weights = complete_column(table, weight, "number", labelled) if weight else None

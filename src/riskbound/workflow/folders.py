@@ -19,7 +19,7 @@ from ..files import STANDARD_STREAM
 from ..tables import ReadOptions, Table, write_table
 from ..tables.sources import format_by_name
 from .examples import MAX_CLASSES, Examples, complete_column, examples_of
-from .prediction import as_in_training, predict_table
+from .prediction import Oddities, as_in_training, oddity_notes, predict_table
 from .settings import Learning, Roles, TaskName, Testing
 from .training import record_source, unfitted_model
 
@@ -68,8 +68,8 @@ def predict_folder(
     with new_folder(out, path) as draft:
         folder = Folder.open(path, as_in_training(model, reading))
         files = Parts.of([draft / f"part-{index:06}.parquet" for index in range(len(folder.pieces))])
-        rows, notes = folder.tables().zip(files).sum(_write_predictions, model, keep, probabilities)
-    return rows, list(notes)[:_MOST_NOTES]
+        rows, notes, oddities = folder.tables().zip(files).sum(_write_predictions, model, keep, probabilities)
+    return rows, list(notes)[:_MOST_NOTES] + oddity_notes(oddities, rows)
 
 
 def _study(
@@ -102,7 +102,8 @@ def _batch(
 
 def _write_predictions(
     pair: tuple[Table, Path], model: Any, keep: Sequence[str], probabilities: bool
-) -> tuple[int, dict[str, None]]:
+) -> tuple[int, dict[str, None], Oddities]:
     table, file = pair
-    write_table(predict_table(model, table, keep, probabilities), file)
-    return len(table), dict.fromkeys(table.notes)
+    predictions, oddities = predict_table(model, table, keep, probabilities)
+    write_table(predictions, file)
+    return len(table), dict.fromkeys(table.notes), oddities

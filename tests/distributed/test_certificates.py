@@ -1,5 +1,6 @@
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
@@ -72,9 +73,22 @@ def test_rounded_losses_only_widen_the_interval(monkeypatch, options, limit):
 
 
 def test_one_id_in_several_types_is_one_cluster():
-    spellings = [7, 8], [7.0, 8.0], ["7", "8"], ["7.0", "8.0"], np.array([7, "8"], object)
+    spellings = [7, 8], [7.0, 8.0], ["7", "8"], ["007", "8.00"], np.array([7, "8"], object)
     assert len({tuple(cluster_hashes(np.array(ids))) for ids in spellings}) == 1
-    assert len(set(cluster_hashes(np.array(["7", "07", "7.5", "-7", "x7", str(2**60), str(2**60 + 1)])))) == 7
+    assert len(set(cluster_hashes(np.array(["7", "70", "7.5", "-7", "x7", str(2**60), str(2**60 + 1)])))) == 7
+
+
+def test_one_day_in_several_units_is_one_cluster():
+    day = np.array(["2024-05-01"], "M8[D]")
+    assert cluster_hashes(day) == cluster_hashes(day.astype("M8[ns]")) == cluster_hashes(day.astype(str))
+
+
+def test_series_in_another_order_are_refused():
+    rows = pd.DataFrame({"loss": AMOUNTS, "subject": SUBJECTS}).sample(frac=1, random_state=0)
+    losses = dd.from_pandas(rows, 2)["loss"]  # sorted by the index
+    for cluster in (rows, dd.from_pandas(rows, 2, sort=False), dd.from_pandas(rows, 3, sort=False)):
+        with pytest.raises(ValueError, match="one Dask data frame"):
+            rb.bound(losses, (0, 1), cluster=cluster["subject"])
 
 
 def test_bad_predictions_are_refused():

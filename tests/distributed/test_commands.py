@@ -99,6 +99,24 @@ def test_refusals_name_the_remedy(rows, on_cluster, monkeypatch):
     assert "--scheduler local" in run("fit whole.parquet --target status", status=2).err
 
 
+def test_no_file_is_skipped_or_read_twice(rows, tmp_path):
+    def count():
+        return folders.Folder.open(tmp_path / "parts", options.ReadOptions()).n_rows
+
+    os.mkdir("other")
+    rows.write_parquet("other/more.parquet")
+    os.symlink("../other", "parts/linked")
+    assert count() == 6000
+    for name, target, cause in [("again", "../other", "second time"), ("gone.parquet", "nowhere", "gone")]:
+        os.symlink(target, f"parts/{name}")
+        with pytest.raises(ValueError, match=cause):
+            count()
+        os.remove(f"parts/{name}")
+    os.mkdir("parts/_delta_log")
+    with pytest.raises(ValueError, match="outdated copies"):
+        count()
+
+
 def test_an_unreachable_scheduler_is_an_error(rows):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening

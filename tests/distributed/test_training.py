@@ -1,5 +1,6 @@
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +78,15 @@ def test_kinds_of_matrix(change):
     X = change(X)
     spread = rb.ERMClassifier().fit(cut(X), da.from_array(y, chunks=1000))
     assert_same_optimum(spread, rb.ERMClassifier().fit(X, y))
+
+
+def test_columns_of_one_parquet_frame_keep_their_partitions(tmp_path):
+    X, y = problem()
+    dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y), 5).to_parquet(tmp_path)
+    rows = dd.read_parquet(tmp_path)
+    spread = rb.ERMClassifier().fit(rows.drop(columns="y"), rows["y"])
+    assert_same_optimum(spread, rb.ERMClassifier().fit(X, y))
+    assert rb.certify(rows["y"], spread.predict(rows.drop(columns="y"))).n == len(y)
 
 
 def test_many_columns_use_conjugate_gradients():

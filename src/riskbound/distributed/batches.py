@@ -15,7 +15,7 @@ from riskbound.distributed.parts import Parts
 
 MAX_LABELS = 10_000
 _DIGEST_ROWS = 32
-_PLAIN_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0|\.[0-9]*[1-9])?")
+_PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,40})(\.[0-9]*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,16 +105,17 @@ def places_among(labels: list, y: Array) -> Array:
 
 
 def cluster_hashes(ids: Array) -> Array:
-    """A hash for each row's cluster. Partitions may write one id as 7, "7" and "7.0", so these agree."""
+    """A hash for each row's cluster. Partitions may write one id as 7, "007" and "7.0", so these agree."""
     if ids.dtype.kind in "biu" or not len(ids):
         return mixed(ids)
     labels, codes = encode(ids, "The cluster", "Give every row the id of its cluster.")
-    return label_hashes([_number_or_text(x) if isinstance(x, str) else x for x in labels])[codes]
+    return label_hashes([x if isinstance(x, int | float) else _plain_id(x) for x in labels])[codes]
 
 
-def _number_or_text(text: str) -> int | float | str:
+def _plain_id(label: object) -> int | float | str:
+    text = label.decode("latin-1") if isinstance(label, bytes) else str(label).removesuffix(" 00:00:00")
     number = _PLAIN_NUMBER.fullmatch(text)
-    return text if number is None else int(number[1]) if number[2] in (None, ".0") else float(text)
+    return text if number is None else float(text) if (number[2] or "").strip(".0") else int(number[1])
 
 
 def _check_count(labels: int) -> None:

@@ -10,11 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from riskbound.arrays import Array, is_collection
-from riskbound.certificates.columns import check_same_order
 from riskbound.distributed.batches import Batch, cluster_hashes
 from riskbound.distributed.parts import Parts
 
 _ROWS_PER_BUCKET = 2**21
+# Dask would otherwise merge the partitions of a narrow selection, and y's would no longer be those of X.
+_PARTITIONS_AS_GIVEN = {"optimization.tune.active": False}
+_BY_POSITION = "Take them all from one Dask data frame, or pass arrays to pair the rows by position."
 
 
 def read_batches(names: tuple[str, str], X: Any, y: Any, **others: Any) -> Parts:
@@ -25,7 +27,8 @@ def read_batches(names: tuple[str, str], X: Any, y: Any, **others: Any) -> Parts
     if y is None:
         raise ValueError(f"{names[1]} is None. Give one value for each row.")
     given = {field: values for field, values in {"X": X, "y": y, **others}.items() if values is not None}
-    first, *rest = map(partitions, _aligned(list(given.values())))
+    with dask.config.set(_PARTITIONS_AS_GIVEN):
+        first, *rest = map(partitions, _aligned(list(given.values())))
     spoken = {"X": names[0], "y": names[1], "weights": "sample_weight", "costs": "sample_costs"}
     return first.zip(*rest).map(_batch, {field: spoken.get(field, field) for field in given})
 
@@ -37,7 +40,8 @@ def partitions(collection: Any) -> Parts:
 
 def persisted(*values: Any) -> tuple:
     """The same values, with the collections among them stored on the cluster."""
-    stored = iter(dask.persist(*(_whole_rows(value) for value in values if is_collection(value))))
+    with dask.config.set(_PARTITIONS_AS_GIVEN):
+        stored = iter(dask.persist(*(_whole_rows(value) for value in values if is_collection(value))))
     return tuple(next(stored) if is_collection(value) else value for value in values)
 
 
@@ -71,7 +75,8 @@ def regroup(parts: Parts, numbers: list[str], n_rows: int) -> Parts:
     buckets = (
         frames.repartition(npartitions=1) if count == 1 else frames.shuffle("cluster", npartitions=count)
     )
-    return Parts.of(buckets.to_delayed(), ["the rows of some clusters"] * count).map(_as_columns)
+    tasks = buckets.to_delayed()
+    return Parts.of(tasks, ["the rows of some clusters"] * len(tasks)).map(_as_columns)
 
 
 class _Answer:
@@ -123,6 +128,12 @@ def _aligned(columns: list[Any]) -> list[Any]:
 
     if all(map(matches, columns)):
         return columns
+    if (
+        len({is_collection(column) and column.npartitions for column in columns if hasattr(column, "loc")})
+        > 1
+    ):
+        # Dask sorts a frame by its index, so the same rows may well be in two orders.
+        raise ValueError(f"Series and data frames must have the same partitions. {_BY_POSITION}")
     lengths = _known_lengths(lead) or tuple(partitions(lead).sum(_length))
     return [column if matches(column) else _cut(column, lengths) for column in columns]
 
@@ -159,7 +170,9 @@ def _batch(values: tuple, names: dict[str, str]) -> Batch:
         found = ", ".join(f"{n} has {v.shape[0]:,}" for n, v in zip(names.values(), values, strict=True))
         raise ValueError(f"The lengths differ: {found}. Give collections that are partitioned alike.")
     fields = dict(zip(names, values, strict=True))
-    check_same_order(**dict(zip(names.values(), values, strict=False)))
+    indexes = [value.index for value in values if hasattr(value, "iloc")]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        raise ValueError(f"The indexes differ, so it is unclear which rows go together. {_BY_POSITION}")
     X = fields.pop("X")
     for field, value in fields.items():
         column = np.asarray(value)

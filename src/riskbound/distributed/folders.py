@@ -31,6 +31,7 @@ from riskbound.tables.options import ColumnType, check_shape
 
 _PIECE_CELLS = 2**22
 _STORED_INDEXES = ("__index_level_", "__null_dask_index__")
+_VERSION_LOGS = ("_delta_log", ".hoodie")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -106,13 +107,14 @@ class Folder:
         facts = Parts.of(files, [file.name for file in files]).sum(_inspect)
         columns = facts[0][0]
         check_shape(len(columns))
-        pieces, step = [], max(_PIECE_CELLS // len(columns), 1000)
+        pieces, usual = [], max(_PIECE_CELLS // len(columns), 1000)
         for file, (names, rows, _) in zip(files, facts, strict=True):
             if odd := set(names) ^ set(columns):
                 raise ValueError(
                     f"Only one of {files[0].name} and {file.name} has the columns {listed(sorted(odd))}. "
                     "Give every file the same columns."
                 )
+            step = rows // max(round(rows / usual), 1) + 1
             pieces += [replace(file, start=start, length=step) for start in range(0, rows, step)]
         if not pieces:
             raise ValueError("The table is empty: it has no rows of data.")
@@ -191,19 +193,31 @@ def _readable() -> Iterator[None]:
 
 
 def _files(root: Path) -> list[Piece]:
-    if root.is_file():
-        return [Piece(root, root.name)]
-    places = sorted((path.relative_to(root) for path in root.rglob("*") if path.is_file()), key=_in_order)
-    # Writers keep their own records under names that start with one of these.
-    shown = [place for place in places if not any(p[0] in "._" and "=" not in p for p in place.parts)]
-    if not shown:
-        raise ValueError(f"There are no files at '{root}'. Give a folder of Parquet files.")
-    return [Piece(root / place, place.as_posix()) for place in shown]
+    files = [Piece(root, root.name)] if root.is_file() else _files_below(root, root, set())
+    if not files:
+        raise ValueError(f"There are no files in '{root}'. Give a folder of Parquet files.")
+    return files
 
 
-def _in_order(place: Path) -> list:
-    """So that part.2 comes before part.10."""
-    return natural_sort_key(place.as_posix())
+def _files_below(folder: Path, root: Path, seen: set[str]) -> list[Piece]:
+    """In natural order, so that part.2 comes before part.10. Links are followed."""
+    files = []
+    for path in sorted(folder.iterdir(), key=lambda path: natural_sort_key(path.name)):
+        if path.name in _VERSION_LOGS:
+            raise ValueError(
+                f"'{folder}' has a {path.name}, so it also holds outdated copies of its rows. Export the "
+                "current rows to plain Parquet files."
+            )
+        if path.name[0] in "._" and "=" not in path.name:  # writers keep their own records under such names
+            continue
+        if (real := os.path.realpath(path)) in seen:
+            raise ValueError(
+                f"A link leads to '{real}' for a second time. Remove it, so that rows count once."
+            )
+        seen.add(real)
+        name = path.relative_to(root).as_posix()
+        files += _files_below(path, root, seen) if path.is_dir() else [Piece(path, name)]
+    return files
 
 
 def _inspect(file: Piece) -> list[tuple[list[str], int, str]]:

@@ -1,6 +1,6 @@
 """A logistic fit to four times as much data as the workers may hold. It prints its facts as JSON.
 
-Run as ``python -m benchmarks.beyond_memory``. The workers spill about 3 GB to the temporary folder.
+Run as ``python -m benchmarks.beyond_memory``. The workers spill about 4 GB to the temporary folder.
 """
 
 import json
@@ -17,7 +17,7 @@ from distributed import Client
 import riskbound as rb
 from riskbound.distributed.cluster import local_cluster
 
-WORKERS, MEMORY_LIMIT = 2, 400_000_000  # the libraries alone take half of a worker's limit
+WORKERS, MEMORY_LIMIT = 2, 500_000_000  # the libraries alone take 200 MB of each limit
 BLOCK_ROWS, COLUMNS = 20_000, 100
 TRUTH = np.linspace(-0.3, 0.3, COLUMNS)
 

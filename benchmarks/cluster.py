@@ -30,7 +30,6 @@ PROBLEMS = {
     "D(1M, 50), 8 partitions": (partial(data.dense, 1_000_000, 50), 8),
     "D(1M, 50), 32 partitions": (partial(data.dense, 1_000_000, 50), 32),
     "D(250k, 200), sorted by label, 8 partitions": (partial(data.dense, 250_000, 200, twist="sorted"), 8),
-    "D(2M, 100), 16 partitions": (partial(data.dense, 2_000_000, 100), 16),
 }
 SOLVERS = ("newton", "lbfgs", "admm", "proximal_grad", "gradient_descent")
 SEARCHES = CACHE / "cluster-iterations.json"
@@ -153,26 +152,31 @@ def contest(client, name, recipe, partitions):
         coefs = []
         results[contender] = metered(client, spread[0], lambda call=call, coefs=coefs: coefs.append(call()))
         results[contender]["excess"] = excess(coefs[0])
-    for contender, seconds in race(calls, repeats=3, budget=3.0).items():
+    for contender, seconds in race(calls, repeats=3, budget=7.0).items():
         results[contender]["seconds"] = seconds
-    return results, X.nbytes
+    return results, pass_seconds(X, y)
 
 
-def unit_costs(client):
-    """The seconds for each task, from a fit with hardly any arithmetic; and one core's bytes per second."""
+def pass_seconds(X, y):
+    """What one core takes for the risk and its gradient, in memory."""
     from riskbound.losses import Logistic
     from riskbound.objective import EmpiricalRisk
 
-    X, y = data.dense(20_000, 10)
-    spread = stored(client, X, 20), stored(client, (y > 0).astype(float), 20)
-    per_task = (
-        median_seconds(partial(ours, *spread), 3)
-        / metered(client, spread[0], partial(ours, *spread))["tasks"]
-    )
-    X, y = data.dense(200_000, 100)
-    risk = EmpiricalRisk.of(X, Logistic().bind(y, np.full(len(y), 1 / len(y))), False)
+    risk = EmpiricalRisk.of(X, Logistic().bind(2 * y - 1, np.full(len(y), 1 / len(y))), False)
     with threadpool_limits(1):
-        return per_task, X.nbytes / median_seconds(lambda: risk.at(risk.origin()))
+        return median_seconds(lambda: risk.at(risk.origin() + 0.01), 3)
+
+
+def overheads(client):
+    """The seconds for each graph and for each task, from two fits with hardly any arithmetic."""
+    X, y = data.dense(20_000, 10)
+    counts, seconds = [], []
+    for partitions in (2, 24):
+        spread = stored(client, X, partitions), stored(client, (y > 0).astype(float), partitions)
+        found = metered(client, spread[0], partial(ours, *spread))
+        counts.append((found["graphs"], found["tasks"]))
+        seconds.append(median_seconds(partial(ours, *spread), 3))
+    return np.linalg.solve(counts, seconds)
 
 
 def main():
@@ -181,11 +185,11 @@ def main():
     warnings.simplefilter("ignore")
     timings, model = [], []
     with local_cluster(n_workers=WORKERS) as cluster, Client(cluster) as client:
-        per_task, rate = unit_costs(client)
+        per_graph, per_task = overheads(client)
         for name, problem in PROBLEMS.items():
             if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
                 continue
-            results, size = contest(client, name, *problem)
+            results, one_pass = contest(client, name, *problem)
             own = results["riskbound"]
             fastest = min(r["seconds"] for contender, r in results.items() if "dask-glm" in contender)
             for contender, r in results.items():
@@ -196,12 +200,14 @@ def main():
                 )
                 counts = f"{r['passes']:.0f}", r["graphs"], r["tasks"], f"{r['bytes'] / 1e6:.1f} MB"
                 timings.append((name, contender, *times, *counts))
-            predicted = own["tasks"] * per_task + own["passes"] * size / (WORKERS * rate)
-            model.append((name, duration(predicted), duration(own["seconds"])))
+            predicted = (
+                own["graphs"] * per_graph + own["tasks"] * per_task + own["passes"] * one_pass / WORKERS
+            )
+            model.append((name, duration(one_pass), duration(predicted), duration(own["seconds"])))
     header = "Problem", "Solver", "Time", "Speed", "Excess", "Passes", "Graphs", "Tasks", "Moved"
     print(hardware(), markdown_table(header, timings), sep="\n\n")
-    print(f"\n{duration(per_task)} for each task; {rate / 1e9:.1f} GB/s for each core.\n")
-    print(markdown_table(("Problem", "Cost model", "Measured"), model))
+    print(f"\n{duration(per_graph)} for each graph, and {duration(per_task)} for each task.\n")
+    print(markdown_table(("Problem", "One pass", "Cost model", "Measured"), model))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def watched_fit(client, model, X, y, **killing):
 def test_nothing_that_is_stored_holds_a_matrix_and_the_graph_stays_small(client):
     X, y = problem(columns=40, rows=20_000)
     model = rb.ERMClassifier("hinge", alpha=1e-2)
-    watcher = watched_fit(client, model, cut(X, (10_000, 10_000)), y)
+    watcher = watched_fit(client, model, cut(X, (10_000, 10_000)).persist(), y)
     assert 0 < watcher.largest < X[:10_000].nbytes / 4
     assert watcher.most_known < watcher.finished / 4
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from riskbound.arrays import Array, is_collection
 from riskbound.distributed.batches import Batch, cluster_hashes
-from riskbound.distributed.parts import Parts
+from riskbound.distributed.parts import Parts, current_client
 
 _ROWS_PER_BUCKET = 2**21
 # Dask would otherwise merge the partitions of a narrow selection, and y's would no longer be those of X.
@@ -38,16 +38,14 @@ def partitions(collection: Any) -> Parts:
     return Parts.of(list(np.ravel(_whole_rows(collection).to_delayed())))
 
 
-def persisted(*values: Any) -> tuple:
-    """The same values, with the collections among them stored on the cluster."""
-    with dask.config.set(_PARTITIONS_AS_GIVEN):
-        stored = iter(dask.persist(*(_whole_rows(value) for value in values if is_collection(value))))
-    return tuple(next(stored) if is_collection(value) else value for value in values)
+def is_stored_matrix(X: Any) -> bool:
+    """Whether X is an array of floats, in blocks of whole rows, that the cluster already holds."""
+    if not (isinstance(X, da.Array) and X.numblocks[1:] == (1,) and current_client()):
+        return False
+    from distributed import futures_of
 
-
-def is_float_array(X: Any) -> bool:
-    dense = isinstance(X, da.Array) and isinstance(X._meta, np.ndarray)
-    return dense and X.dtype in (np.float32, np.float64)
+    stored = {future.key for future in futures_of(X)}.issuperset(key for [key] in X.__dask_keys__())
+    return stored and isinstance(X._meta, np.ndarray) and X.dtype in (np.float32, np.float64)
 
 
 def answer_lazily(answer: Callable[[Any], Array], X: Any, blank: Array, columns: Any) -> Any:

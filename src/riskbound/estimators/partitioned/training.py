@@ -14,8 +14,8 @@ from riskbound.arrays import Array
 from riskbound.certificates.columns import positions
 from riskbound.designs import Design, as_design
 from riskbound.distributed.batches import Batch, Census, Dataset, places_among
-from riskbound.distributed.collections import is_float_array, partitions, persisted, read_batches
-from riskbound.distributed.parts import Parts, current_client, has_room
+from riskbound.distributed.collections import is_stored_matrix, partitions, read_batches
+from riskbound.distributed.parts import Parts, has_room
 from riskbound.distributed.risk import spread_risk
 from riskbound.estimators.decisions import cost_route
 from riskbound.estimators.inputs import finite_numbers
@@ -36,12 +36,9 @@ _PILOT_TOL, _PILOT_STEPS = 1e-3, 100
 def fit_collections(model: Any, X: Any, y: Any, weights: Any, costs: Any, cluster: Any) -> None:
     """Fit the model to Dask collections."""
     recipe, _ = checked_recipe(model)
-    # Such an array is itself what the solver reads, so it is stored once and never copied.
-    as_it_is = is_float_array(X) and isinstance(recipe.space, Linear) and not model.standardize
-    matrices = None
-    if as_it_is and current_client():
-        X, y, weights, costs, cluster = persisted(X, y, weights, costs, cluster)
-        matrices = partitions(X)
+    # Such an array is itself what the solver reads, so it is not stored for a second time.
+    as_it_is = is_stored_matrix(X) and isinstance(recipe.space, Linear) and not model.standardize
+    matrices = partitions(X) if as_it_is else None
     batches = read_batches(("X", "y"), X, y, weights=weights, costs=costs, cluster=cluster)
     fit_batches(model, batches, costs is not None, matrices)
 

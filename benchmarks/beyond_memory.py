@@ -1,6 +1,6 @@
 """A logistic fit to four times as much data as the workers may hold. It prints its facts as JSON.
 
-Run as ``python -m benchmarks.beyond_memory``. The workers spill about 4 GB to the temporary folder.
+Run as ``python -m benchmarks.beyond_memory``. The workers spill about 3 GB to the temporary folder.
 """
 
 import json
@@ -17,7 +17,8 @@ from distributed import Client
 import riskbound as rb
 from riskbound.distributed.cluster import local_cluster
 
-WORKERS, MEMORY_LIMIT = 2, 500_000_000  # the libraries alone take 200 MB of each limit
+WORKERS, MEMORY_LIMIT = 2, 400_000_000
+SPILL_FROM = 0.2  # Dask's 0.6 leaves no room for the libraries, which take half of so small a limit
 BLOCK_ROWS, COLUMNS = 20_000, 100
 TRUTH = np.linspace(-0.3, 0.3, COLUMNS)
 
@@ -33,6 +34,7 @@ def main():
     blocks = [dask.delayed(block, nout=2)(seed) for seed in range(count)]
     X = da.concatenate([da.from_delayed(X, (BLOCK_ROWS, COLUMNS), float) for X, _ in blocks])
     y = da.concatenate([da.from_delayed(y, (BLOCK_ROWS,), bool) for _, y in blocks])
+    dask.config.set({"distributed.worker.memory.target": SPILL_FROM})
     with local_cluster(n_workers=WORKERS, memory_limit=MEMORY_LIMIT) as cluster, Client(cluster) as client:
         workers, start = set(client.nthreads()), time.perf_counter()
         model = rb.ERMClassifier(alpha=1e-7).fit(X, y)

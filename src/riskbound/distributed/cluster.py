@@ -45,7 +45,7 @@ def local_cluster(**settings: Any) -> Iterator[Any]:
     no_pages: dict[str, list] = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
     with (
         tempfile.TemporaryDirectory(prefix="riskbound-") as scratch,
-        # A stolen task drags its partition along, and several at once can exhaust a worker's memory.
+        # A stolen task would drag its partition along.
         dask.config.set({**no_pages, "distributed.scheduler.work-stealing": False}),
         LocalCluster(
             host="127.0.0.1",

@@ -7,6 +7,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.core import flatten
 from scipy import sparse
 
 from riskbound.arrays import Array, is_collection
@@ -44,7 +45,7 @@ def is_stored_matrix(X: Any) -> bool:
         return False
     from distributed import futures_of
 
-    stored = {future.key for future in futures_of(X)}.issuperset(key for [key] in X.__dask_keys__())
+    stored = {future.key for future in futures_of(X)}.issuperset(flatten(X.__dask_keys__()))
     return stored and isinstance(X._meta, np.ndarray) and X.dtype in (np.float32, np.float64)
 
 

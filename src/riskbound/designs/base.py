@@ -77,7 +77,7 @@ class Design:
         return self
 
     def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
-        """Runs of rows in float64, small enough to stay in the cache between two products."""
+        """Runs of rows in float64, cached between two products. Each may overwrite the one before."""
         yield slice(None), self
 
     def spiky(self) -> bool:

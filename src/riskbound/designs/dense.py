@@ -32,9 +32,16 @@ class DenseDesign(Design):
         return self.matrix
 
     def blocks(self, n_outputs: int = 1) -> Iterator[tuple[slice, Self]]:
-        for rows in self._runs(self.n_rows, max(self.n_columns, _ARRAYS_PER_OUTPUT * n_outputs)):
-            # A matrix that came over a network or from disk may be misaligned, and BLAS cannot read it so.
-            block = self.matrix[rows].astype(np.float64, copy=not self.matrix.flags.aligned)
+        # A matrix that came over a network or from disk may be misaligned, and BLAS cannot read it so.
+        ready = self.matrix.dtype == np.float64 and self.matrix.flags.aligned
+        width = max(self.n_columns * (1 if ready else 2), _ARRAYS_PER_OUTPUT * n_outputs)
+        runs = self._runs(self.n_rows, width)
+        buffer = None if ready else np.empty_like(self.matrix[runs[0]], np.float64)
+        for rows in runs:
+            block = self.matrix[rows]
+            if buffer is not None:
+                buffer[: len(block)] = block
+                block = buffer[: len(block)]
             yield rows, type(self)(block, self.intercept)
 
     def single_precision(self, rows: Rows) -> Self:

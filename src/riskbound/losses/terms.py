@@ -41,6 +41,8 @@ class Terms:
 
     def take(self, rows: Rows) -> Self:
         """The terms of some of the rows."""
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         anchor = None if self.anchor is None else of_rows(self.anchor, rows)
         return type(self)(
             self.loss, of_rows(self.targets, rows), of_rows(self.weights, rows), anchor, self.width
@@ -48,7 +50,7 @@ class Terms:
 
     def smoothed(self, anchor: Array | None, width: float = 0.0) -> Self:
         """The augmented Lagrangian's terms around the slopes ``anchor``; with None, the true ones."""
-        return replace(self, anchor=anchor, width=width)
+        return self if anchor is self.anchor is None else replace(self, anchor=anchor, width=width)
 
     def evaluate(self, scores: Array) -> tuple[Array, Array]:
         """The weighted losses, and the slopes. A row's loss is the sum of its column."""

@@ -35,17 +35,15 @@ def ridge(risk: EmpiricalRisk, l2: float) -> Array:
 
 def inverse(matrix: Array, damping: float) -> Operator:
     """Multiplication of a vector by the inverse of a symmetric matrix, damped just enough to factor."""
-    if not np.isfinite(matrix.diagonal()).all():
+    diagonal, single = matrix.diagonal(), matrix.dtype == np.float32
+    if not math.isfinite(diagonal.max(initial=0.0)):
         raise OverflowError
-    single = matrix.dtype == np.float32
     factor_of, divide = (lapack.spotrf, blas.strsv) if single else (lapack.dpotrf, blas.dtrsv)
-    scale = 1 / np.sqrt(
-        np.where(matrix.diagonal() > 1e10 * np.finfo(matrix.dtype).tiny, matrix.diagonal(), 1)
-    )
+    scale = np.where(diagonal > (1e-28 if single else 1e-298), diagonal, 1) ** -0.5
     unit = matrix * scale
     unit *= scale[:, None]
     while True:
-        np.fill_diagonal(unit, 1 + damping)
+        unit.flat[:: len(unit) + 1] = 1 + damping
         factor, failed = factor_of(unit.T, lower=True, clean=False)
         if not failed:
             return lambda vector: (

@@ -69,17 +69,17 @@ class _CentralPath:
         rows[: risk.n_columns] = design.matrix.T
         effects = [terms.forward(unit[:, None] * np.ones(risk.n_rows)) for unit in np.eye(risk.n_outputs)]
         # Transposed, so that a weight for each argument broadcasts.
-        self.matrix = np.vstack([(rows[:, None] * effect)[:, self.counted] for effect in effects])
+        self.matrix = np.concatenate([(rows[:, None] * effect)[:, self.counted] for effect in effects])
         offset = terms.arguments(np.zeros(terms.targets.shape))[self.counted] - terms.loss.knot
         self.ends = np.outer(terms.loss.slopes[::-1], self.weights)
-        self.sparse = np.tile(ridge(risk, penalty.l1) > 0, risk.n_outputs)
+        self.sparse = np.concatenate([ridge(risk, penalty.l1) > 0] * risk.n_outputs)
         if penalty.l1:
             count = np.count_nonzero(self.sparse)
             self.matrix = np.hstack([self.matrix, np.eye(len(self.sparse))[:, self.sparse]])
             self.ends = np.hstack([self.ends, _SIDES * np.full(count, penalty.l1)])
             offset = np.append(offset, np.zeros(count))
 
-        self.ridge = np.tile(ridge(risk, penalty.l2), risk.n_outputs)
+        self.ridge = np.concatenate([ridge(risk, penalty.l2)] * risk.n_outputs)
         self.params = np.zeros(len(self.matrix))
         self.state = np.empty((4, len(offset)))
         self.parts, self.room = self.state[:2], self.state[2:]
@@ -89,9 +89,7 @@ class _CentralPath:
         self.change = np.zeros_like(self.state)
 
     def objective(self) -> float:
-        return float(np.vdot(self.ends[0], self.parts[0]) - np.vdot(self.ends[1], self.parts[1])) + float(
-            self.ridge @ self.params**2 / 2
-        )
+        return float(np.vdot(np.abs(self.ends), self.parts) + self.ridge @ self.params**2 / 2)
 
     @np.errstate(all="ignore")
     def advance(self) -> bool:
@@ -123,7 +121,8 @@ class _CentralPath:
         """
         drift = stiffness * (wanted[1] - wanted[0])
         move = solve(self.matrix @ (self.room[0] - self.ends[0] - drift) - self.ridge * self.params)
-        np.multiply(_SIDES, -drift - stiffness * (move @ self.matrix), out=self.change[2:])
+        np.add(drift, stiffness * (move @ self.matrix), out=self.change[3])
+        np.negative(self.change[3], out=self.change[2])
         np.subtract(wanted, ratios * self.change[2:], out=self.change[:2])
         return move, _TO_BOUNDARY / max(-float((self.change / self.state).min()), _TO_BOUNDARY)
 

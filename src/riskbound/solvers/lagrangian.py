@@ -57,7 +57,8 @@ def augmented_lagrangian(
         return Step(point, decrement, smoothed=True)
 
     narrowest = _NARROWEST * natural_width(point)
-    width = max(natural_width(point), _WIDE_START * _row_leverage(point.risk, penalty))
+    # At the natural width itself, rows at the origin lie on the very edge of the rounded part.
+    width = max(1.001 * natural_width(point), _WIDE_START * _row_leverage(point.risk, penalty))
     point = point.smoothed_risk(width, anchored=False).at(point.params)
     while True:
         step, count = reported(point, 0.0), 0

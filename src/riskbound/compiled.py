@@ -29,6 +29,11 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
+def section(function: Callable[..., Any]) -> Any:
+    """A large `helper` with one caller. It is pasted into that, or else it would be optimised twice."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 @cache
 def compiled_formula(method: Callable[..., Any]) -> Any:
     """A loss's method that never reads ``self``, compiled for one number. Kernels `call` its ``address``.

@@ -156,7 +156,7 @@ def test_softmax_survives_a_single_precision_hessian():
 
 
 @pytest.mark.slow
-def test_dense_and_tiny_fits_never_load_the_compiler():
+def test_short_dense_paths_and_tiny_ones_never_load_the_compiler():
     script = """
 import sys, numpy as np, riskbound as rb
 from scipy import sparse

@@ -34,13 +34,15 @@ class SparseDesign(Design):
         if not isinstance(rows, slice) or rows.step is not None:
             return super().rows(rows)
         start, stop, _ = rows.indices(self.n_rows)
+        return self._view(sparse.csr_array((stop - start, self.n_columns)), start, stop)
+
+    def _view(self, empty: Any, start: int, stop: int) -> Self:
+        """Fill ``empty`` with a run of stored lines. SciPy's slicing and constructor would copy them."""
         pointers = self.matrix.indptr[start : stop + 1]
         stored = slice(pointers[0], pointers[-1])
-        # SciPy's slicing, and its constructor, would copy the entries.
-        view = sparse.csr_array((stop - start, self.n_columns))
-        view.data, view.indices = self.matrix.data[stored], self.matrix.indices[stored]
-        view.indptr = pointers - pointers[0]
-        return replace(self, matrix=view)
+        empty.data, empty.indices = self.matrix.data[stored], self.matrix.indices[stored]
+        empty.indptr = pointers - pointers[0]
+        return replace(self, matrix=empty)
 
     def single_precision(self, rows: Rows) -> Self:
         chosen = self.rows(rows)
@@ -99,6 +101,12 @@ class SparseColumns(SparseDesign):
     def rows(self, rows: Rows) -> Self:
         return self if isinstance(rows, slice) and rows == slice(None) else Design.rows(self, rows)
 
+    def columns(self, columns: Rows) -> Self:
+        if not isinstance(columns, slice) or columns.step is not None:
+            return super().columns(columns)
+        start, stop, _ = columns.indices(self.n_columns)
+        return self._view(sparse.csc_array((self.n_rows, stop - start)), start, stop)
+
     def _with_entries(self, entries: Array) -> Self:
         parts = entries, self.matrix.indices, self.matrix.indptr
         return replace(self, matrix=sparse.csc_array(parts, shape=self.matrix.shape))
@@ -120,7 +128,9 @@ class SparseColumns(SparseDesign):
             return np.ascontiguousarray((self._transposed @ pull.T).T)
         from riskbound.designs.sparse_kernels import correlate_columns
 
-        return correlate_columns(matrix.indptr, matrix.indices, matrix.data, np.ascontiguousarray(pull.T))
+        pulls, products = np.ascontiguousarray(pull.T), np.empty((len(pull), self.n_columns))
+        correlate_columns(matrix.indptr, matrix.indices, matrix.data, pulls, products, np.zeros(len(pull)))
+        return products
 
     def _grams(self, weights: Array) -> Array:
         matrix = self._by_rows

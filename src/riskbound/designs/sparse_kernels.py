@@ -20,10 +20,14 @@ def add_upper_gram(pointers: Array, columns: Array, values: Array, weights: Arra
 
 
 @kernel
-def correlate_columns(pointers: Array, rows: Array, values: Array, pulls: Array) -> Array:
-    """Σ pull·x over each stored column, for (n_rows, n_outputs) ``pulls``, as (n_outputs, n_columns)."""
+def correlate_columns(
+    pointers: Array, rows: Array, values: Array, pulls: Array, products: Array, sums: Array
+) -> None:
+    """Put Σ pull·x over each stored column in ``products``, which is (n_outputs, n_columns).
+
+    ``pulls`` is (n_rows, n_outputs), and ``sums`` holds zeros, as allocating here would compile slowly.
+    """
     outputs = pulls.shape[1]
-    products, sums = np.empty((outputs, len(pointers) - 1)), np.zeros(outputs)
     for column in range(len(pointers) - 1):
         first, end = np.uint64(pointers[column]), np.uint64(pointers[column + 1])
         if outputs < _VECTOR_FROM:
@@ -39,7 +43,6 @@ def correlate_columns(pointers: Array, rows: Array, values: Array, pulls: Array)
                 sums[output] += value * pulls[row, output]
         for output in range(outputs):
             products[output, column], sums[output] = sums[output], 0.0
-    return products
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Linear models along a sequence of alphas."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -104,8 +105,8 @@ def path(
     else:
         grid = _checked(alphas)
     order = np.argsort(-grid, kind="stable")
-    solutions = list(solvers.solve_path(risk, chosen, grid[order].tolist(), tol, max_iter))
-    return reader.collect(grid, [solutions[place] for place in np.argsort(order)])
+    solutions = solvers.solve_path(risk, chosen, grid[order].tolist(), tol, max_iter)
+    return reader.collect(grid, zip(order.tolist(), solutions, strict=True))
 
 
 def _grid(risk: EmpiricalRisk, penalty: Penalty, count: int, min_ratio: float | None) -> Array:
@@ -132,22 +133,29 @@ class _Reader(ERMEstimator):
         X, self.scaling = self._training_rows(recipe, X, targets, kept)
         self.recipe, self.risk = recipe, recipe.risk(X, targets)
 
-    def collect(self, alphas: Array, solutions: list[solvers.Solution]) -> Path:
-        missed = [(alpha, s.warning) for alpha, s in zip(alphas, solutions, strict=True) if s.warning]
+    def collect(self, alphas: Array, solutions: Iterable[tuple[int, solvers.Solution]]) -> Path:
+        """The path of these solutions, each with its place among the alphas. None is kept once it is read."""
+        shape = np.shape(self._shaped(np.zeros(self.risk.n_outputs)))
+        coefs, intercepts = (
+            np.empty((len(alphas), *shape, self.risk.n_columns)),
+            np.empty((len(alphas), *shape)),
+        )
+        objectives, gaps = np.empty((2, len(alphas)))
+        missed = []
+        for place, solution in solutions:
+            model = solution.coef, solution.intercept
+            model = model if self.scaling is None else self.scaling.absorb(*model)
+            coefs[place], intercepts[place] = map(self._shaped, model)
+            objectives[place], gaps[place] = solution.objective, solution.gap
+            if solution.warning:
+                missed.append((alphas[place], solution.warning))
         if missed:
             message = (
                 f"{len(missed)} of {len(alphas)} fits fell short. At alpha={missed[0][0]:g}: {missed[0][1]}"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        models = [(s.coef, s.intercept) for s in solutions]
-        if self.scaling is not None:
-            models = [self.scaling.absorb(*model) for model in models]
-        coefs, intercepts = (
-            np.array([self._shaped(part) for part in parts]) for parts in zip(*models, strict=True)
-        )
-        if coefs.ndim == 3 and coefs.shape[1] == 1:
+        if shape == (1,):
             coefs, intercepts = coefs[:, 0], intercepts[:, 0]
-        objectives, gaps = np.array([(s.objective, s.gap) for s in solutions]).T
         names = (
             self.encoder_.get_feature_names_out() if self.encoder_ else vars(self).get("feature_names_in_")
         )

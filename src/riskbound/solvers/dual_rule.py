@@ -12,7 +12,7 @@ from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
 
 # The smooth losses that the kernel can compile: they have no parameters, and |φ‴| ≤ φ″.
-_COMPILABLE = (Logistic, Exponential)
+COMPILABLE = (Logistic, Exponential)
 _WIDE = 500  # from this many columns, factoring a Hessian costs many passes
 _WORTH_NUMBA_IF_WIDE = 2**15
 _WORTH_NUMBA = 2**20
@@ -47,7 +47,7 @@ def dual_plan(risk: EmpiricalRisk, penalty: NormPenalty) -> DualPlan | None:
         and (kinked or (risk.sparse and wide))
         and penalty.l2
         and not penalty.l1
-        and (isinstance(risk.loss, PiecewiseQuadratic) or type(risk.loss) in _COMPILABLE)
+        and (isinstance(risk.loss, PiecewiseQuadratic) or type(risk.loss) in COMPILABLE)
         and risk.whole is not None
         and isinstance(risk.whole.terms, MarginTerms | ResidualTerms)
     ):

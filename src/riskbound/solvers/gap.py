@@ -6,11 +6,13 @@ the objective from below. So the slopes are first scaled, each a little, until t
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riskbound.arrays import Array
+from riskbound.losses.terms import SeparableTerms
 from riskbound.objective import EmpiricalRisk, Shards
 from riskbound.objective.point import Scored
 from riskbound.objective.shards import ignores_matrix
@@ -66,6 +68,36 @@ def prove(step: Step, penalty: NormPenalty, enough: float = 0.0) -> Proof:
         if proof.gap <= enough:
             return proof
     return _gap(step, penalty, slice(None))
+
+
+@np.errstate(all="ignore")
+def prove_each(
+    risk: EmpiricalRisk, params: Array, slopes: Array, penalties: Sequence[NormPenalty]
+) -> tuple[Array, Array, Array]:
+    """`prove` for many fits of one output at once, on rows in memory. Each has a row in every array.
+
+    Returns the objectives, the gaps, and the slopes that prove them. A gap with no proof is infinite.
+    """
+    assert risk.whole is not None
+    design, terms = risk.whole.design, risk.whole.terms
+    assert isinstance(terms, SeparableTerms)
+    l1, l2 = np.array([(penalty.l1, penalty.l2) for penalty in penalties]).T
+    weights, coef, t = terms.weights[0], risk.coef(params), terms.arguments(design.scores(params))
+    objectives = terms.loss.value(t) @ weights + l1 * np.abs(coef).sum(axis=1) + l2 * np.vecdot(coef, coef)
+    gradient, mass = design.correlate(terms.gradient(slopes)), np.abs(slopes) @ weights
+    balanced = (
+        np.abs(gradient[:, -1]) <= _BALANCED * mass * math.sqrt(risk.n_rows) if risk.intercept else True
+    )
+    pulls = np.abs(risk.coef(gradient))
+    shares = np.where(l2 > 0, 1.0, np.minimum(l1 / pulls.max(axis=1) * (1 - 1e-15), 1.0))
+    excess = np.maximum(pulls - l1[:, None], 0.0)
+    conjugates = np.where(l2 > 0, np.vecdot(excess, excess) / (4 * l2), 0.0)
+    slopes = shares[:, None] * slopes
+    at_zero = slopes @ (weights * terms.arguments(np.zeros((1, risk.n_rows)))[0])
+    minima = at_zero - terms.loss.conjugate(slopes) @ weights - conjugates
+    leftover = np.abs(gradient[:, -1] * params[:, -1]) if risk.intercept else 0.0
+    gaps = np.maximum(objectives - minima + leftover, 0.0) + _ROUNDING * objectives
+    return objectives, np.where(balanced & (gaps >= 0), gaps, np.inf), slopes
 
 
 def _gap(step: Step, penalty: NormPenalty, rows: slice) -> Proof:

@@ -24,6 +24,7 @@ from riskbound.solvers.records import Goal, Solution
 _MARGIN = 1.01  # at the very threshold, a kink or a numerical derivative could let a coefficient in
 _COLUMNS_PER_ALPHA = 20
 _MOST_COMPRESSED = 2000
+_COMPILED_FROM_ALPHAS, _COMPILED_FROM_ENTRIES = 20, 5000  # a smaller job would not repay loading a kernel
 
 
 def largest_alpha(risk: EmpiricalRisk, penalty: Penalty) -> float:
@@ -67,12 +68,12 @@ def solve_path(
 ) -> Iterator[Solution]:
     """A solution for each alpha, each started from the one before. Falling alphas are fastest."""
     alphas, goal = [float(alpha) for alpha in alphas], checked_goal(risk.loss, tol, max_iter)
-    done = 0
+    done, compiled = 0, len(alphas) >= _COMPILED_FROM_ALPHAS and risk.n_entries >= _COMPILED_FROM_ENTRIES
     if isinstance(penalty, NormPenalty) and _worth_compressing(risk, len(alphas)):
-        for solution in _compressed_path(risk, penalty, alphas, goal):
+        for solution in _compressed_path(risk, penalty, alphas, goal, compiled):
             yield solution
             done += 1
-    yield from _direct_path(risk, penalty, alphas[done:], goal)
+    yield from _direct_path(risk, penalty, alphas[done:], goal, compiled)
 
 
 def _worth_compressing(risk: EmpiricalRisk, n_alphas: int) -> bool:
@@ -83,13 +84,13 @@ def _worth_compressing(risk: EmpiricalRisk, n_alphas: int) -> bool:
 
 
 def _compressed_path(
-    risk: EmpiricalRisk, penalty: NormPenalty, alphas: list[float], goal: Goal
+    risk: EmpiricalRisk, penalty: NormPenalty, alphas: list[float], goal: Goal, compiled: bool
 ) -> Iterator[Solution]:
     """Solutions from the compressed rows, for as long as their rounding leaves the proofs standing."""
     with risk.threads():
         compressed = Compressed.of(risk)
     alphas = list(takewhile(lambda alpha: compressed.resolves(penalty.times(alpha)), alphas))
-    for small in _direct_path(compressed.small, penalty, alphas, replace(goal, tol=goal.tol / 2)):
+    for small in _direct_path(compressed.small, penalty, alphas, replace(goal, tol=goal.tol / 2), compiled):
         solution = compressed.expand(small)
         if not solution.gap <= goal.allowance(risk, solution.objective):
             return
@@ -97,12 +98,12 @@ def _compressed_path(
 
 
 def _direct_path(
-    risk: EmpiricalRisk, penalty: Penalty, alphas: list[float], goal: Goal
+    risk: EmpiricalRisk, penalty: Penalty, alphas: list[float], goal: Goal, compiled: bool
 ) -> Iterator[Solution]:
     solution, done = None, 0
     if isinstance(penalty, NormPenalty) and penalty.l1 and _can_screen(risk):
         positive = list(takewhile(lambda alpha: 0 < alpha < math.inf, alphas))
-        for solution in screened_path(risk, penalty, positive, goal):
+        for solution in screened_path(risk, penalty, positive, goal, compiled):
             yield solution
             done += 1
     subsets = SubsetSearch(risk, goal)

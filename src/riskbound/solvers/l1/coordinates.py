@@ -27,8 +27,9 @@ class CoordinateDescent:
             matrix.indptr.astype(np.uint64),
             matrix.indices.view(f"u{matrix.indices.itemsize}"),
         )
-        self.values, self.sums, self.squares = _weighted(
-            self.pointers, self.rows, matrix.data, np.sqrt(curvature)
+        self.values, (self.sums, self.squares) = np.empty(matrix.nnz), np.empty((2, design.n_columns))
+        _weigh(
+            self.pointers, self.rows, matrix.data, np.sqrt(curvature), self.values, self.sums, self.squares
         )
         self.total = float(curvature.sum())
         self.stalled = False
@@ -77,9 +78,10 @@ def _blend(changes: Array) -> Array:
 
 
 @kernel
-def _weighted(pointers: Array, rows: Array, entries: Array, roots: Array) -> tuple[Array, Array, Array]:
-    """The entries times their rows' ``roots``, and each column's weighted sum and sum of squares."""
-    values, sums, squares = np.empty(len(entries)), np.empty(len(pointers) - 1), np.empty(len(pointers) - 1)
+def _weigh(
+    pointers: Array, rows: Array, entries: Array, roots: Array, values: Array, sums: Array, squares: Array
+) -> None:
+    """Fill in the entries times their rows' ``roots``, and each column's weighted sum and sum of squares."""
     for column in range(len(sums)):
         total = square = 0.0
         for at in range(pointers[column], pointers[column + 1]):
@@ -88,7 +90,6 @@ def _weighted(pointers: Array, rows: Array, entries: Array, roots: Array) -> tup
             total += root * value
             square += value * value
         sums[column], squares[column] = total, square
-    return values, sums, squares
 
 
 @kernel

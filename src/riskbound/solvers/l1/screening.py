@@ -4,48 +4,41 @@ A batch is solved, and each gap proven, on the few columns that may come into us
 whole problem if its slopes pull on no other column harder than the penalty does. One product checks them all.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.objective import EmpiricalRisk, Point
-from riskbound.objective.point import Scored
+from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
-from riskbound.solvers.gap import Proof, gap_estimate, prove
+from riskbound.solvers.l1.batches import Fit, followed_fits, stepped_fits
+from riskbound.solvers.l1.following import can_follow
 from riskbound.solvers.l1.proximal import ProximalNewton
 from riskbound.solvers.l1.pulls import Pulls
 from riskbound.solvers.penalised import minimise, minimise_constant
-from riskbound.solvers.records import Goal, Solution, Step
+from riskbound.solvers.records import Goal, Solution
 
 _MOST_ALPHAS = 32
 _MOST_SLOPES = 2**23
 _WIDEST_RANGE = 4.0  # of a batch's alphas, since a caller may stop at any one
-_MOST_STEPS = 100
-
-
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    """A proven fit on some of the columns."""
-
-    point: Point
-    penalty: NormPenalty
-    proof: Proof
-    n_iter: int
 
 
 def screened_path(
-    risk: EmpiricalRisk, penalty: NormPenalty, alphas: Sequence[float], goal: Goal
+    risk: EmpiricalRisk, penalty: NormPenalty, alphas: Sequence[float], goal: Goal, compiled: bool
 ) -> Iterator[Solution]:
-    """Solutions for a smooth convex loss with a conjugate, on rows in memory, at positive alphas."""
+    """Solutions for a smooth convex loss with a conjugate, on rows in memory, at positive alphas.
+
+    Only a ``compiled`` path may load the kernel that follows it.
+    """
     if not alphas:
         return
     with risk.threads():
-        tracer = _Tracer(risk, goal)
+        tracer = _Tracer(risk, goal, compiled and can_follow(risk))
     batch = max(1, min(_MOST_ALPHAS, _MOST_SLOPES // (risk.n_rows * risk.n_outputs)))
-    solved: dict[int, Solution] = {}
+    solved: dict[int, Callable[[], Solution]] = {}  # made on demand, since each is as wide as X
     for index in range(len(alphas)):
         attempts = 0
         while index not in solved:
@@ -54,24 +47,28 @@ def screened_path(
                 found = tracer.attempt([penalty.times(alphas[i]) for i in waiting], insist=attempts > 0)
             solved |= {i: solution for i, solution in zip(waiting, found, strict=False) if solution}
             attempts += 1
-        yield solved.pop(index)
+        yield solved.pop(index)()
 
 
 class _Tracer:
-    """Where a path has got to: its ``params``, and the ``part`` of the risk on its candidate ``columns``."""
+    """Where a path has got to, and the ``part`` of the risk on its candidate ``columns``.
 
-    def __init__(self, risk: EmpiricalRisk, goal: Goal) -> None:
+    ``known`` holds the L1 strength and the parameters of its last one or two points.
+    """
+
+    def __init__(self, risk: EmpiricalRisk, goal: Goal, compiled: bool) -> None:
         assert risk.whole is not None
-        self.risk, self.goal = risk, goal
+        self.risk, self.goal, self.compiled = risk, goal, compiled
         design = risk.whole.design.by_columns()
         self.source = replace(risk, whole=replace(risk.whole, design=design))
         constant = minimise_constant(risk, goal)
-        self.params = risk.join(constant.coef, constant.intercept)
-        self.pulls = Pulls(design, risk.coef(risk.at(self.params).gradient))
+        params = risk.join(constant.coef, constant.intercept)
+        self.pulls = Pulls(design, risk.coef(risk.at(params).gradient))
+        self.known = [(self.pulls.reached, params)]
         self.wanted = np.zeros(risk.n_columns, bool)
         self.columns = np.arange(0)
 
-    def attempt(self, penalties: list[NormPenalty], insist: bool) -> list[Solution | None]:
+    def attempt(self, penalties: list[NormPenalty], insist: bool) -> list[Callable[[], Solution] | None]:
         """Solutions for the first few penalties, with None where a column was missed.
 
         To ``insist`` is to keep all the last candidates, so that attempts cannot go round in a circle.
@@ -82,50 +79,47 @@ class _Tracer:
         if not np.array_equal(columns, self.columns):
             self.columns, self.part = columns, self.source.columns(columns)
             self.engine = ProximalNewton(self.goal, screened=True)
-        fits = list(self._trace(penalties[: 1 + sum(penalty.l1 >= lowest for penalty in penalties[1:])]))
+        fits = self._trace(penalties[: 1 + sum(penalty.l1 >= lowest for penalty in penalties[1:])])
         if not fits:  # the general solver tries harder, and explains any failure
-            solution = minimise(self.risk, penalties[0], self.goal, self.params)
-            self.params = self.risk.join(solution.coef, solution.intercept)
+            solution = minimise(self.risk, penalties[0], self.goal, self.known[-1][1])
+            self.known = [(penalties[0].l1, self.risk.join(solution.coef, solution.intercept))]
             self.wanted[:] = solution.coef.any(axis=0)
-            return [solution]
+            return [lambda: solution]
         sound = self._check(fits)
         missed = [fit for fit, passed in zip(fits, sound, strict=True) if not passed] or fits[-1:]
-        self.params = np.zeros_like(self.params)
-        self.params[:, self.risk.places(columns)] = missed[0].point.params
+        latest = fits[: fits.index(missed[0]) + 1][-2:]
+        self.known = [(fit.strength, self._widened(fit.params)) for fit in latest]
         self.wanted[:] = False
-        self.wanted[columns] = np.any([fit.point.coef for fit in missed], axis=(0, 1))
-        return [self._solution(fit) if passed else None for fit, passed in zip(fits, sound, strict=True)]
+        self.wanted[columns] = np.any([self.part.coef(fit.params) for fit in missed], axis=(0, 1))
+        return [
+            partial(self._solution, self.part, columns, fit) if passed else None
+            for fit, passed in zip(fits, sound, strict=True)
+        ]
 
-    def _trace(self, penalties: list[NormPenalty]) -> Iterator[_Fit]:
+    def _trace(self, penalties: list[NormPenalty]) -> list[Fit]:
         """Fits on the candidates, for as long as they can be proven."""
-        point = self.part.at(self.params[:, self.risk.places(self.columns)])
-        for penalty in penalties:
-            steps = islice(self.engine(point, penalty), min(self.goal.max_iter, _MOST_STEPS))
-            for count, step in enumerate(chain(steps, [Step(point)]), 1):
-                point = step.point
-                allowance = self.goal.allowance(self.risk, point.value + penalty.value(point.coef))
-                if gap_estimate(step, penalty) <= allowance:
-                    proof = prove(step, penalty, allowance)
-                    if proof.gap <= allowance:
-                        yield _Fit(point, penalty, proof, count)
-                        break
-            else:
-                return
+        places = self.risk.places(self.columns)
+        known = [(strength, params[:, places]) for strength, params in self.known]
+        fits = followed_fits(self.part, known, penalties, self.goal) if self.compiled else []
+        if len(fits) == len(penalties):
+            return fits
+        start = self.part.at(fits[-1].params if fits else known[-1][1])
+        return [*fits, *stepped_fits(self.engine, start, penalties[len(fits) :], self.goal)]
 
-    def _check(self, fits: list[_Fit]) -> Array:
+    def _check(self, fits: list[Fit]) -> Array:
         """Whether each proof holds for the other columns too."""
         if len(self.columns) == self.risk.n_columns:
             return np.ones(len(fits), bool)
-        slopes = [fit.proof.parts.sum(_weighted_slopes, fit.proof.share / fit.penalty.l1) for fit in fits]
-        return self.pulls.check(np.block(slopes), fits[-1].penalty.l1, self.columns)
+        return self.pulls.check(np.concatenate([fit.pull for fit in fits]), fits[-1].strength, self.columns)
 
-    def _solution(self, fit: _Fit) -> Solution:
-        some, intercept = self.part.split(fit.point.params)
+    def _widened(self, params: Array) -> Array:
+        """Parameters of the candidates as those of the whole risk."""
+        wide = self.risk.origin()
+        wide[:, self.risk.places(self.columns)] = params
+        return wide
+
+    def _solution(self, part: EmpiricalRisk, columns: Array, fit: Fit) -> Solution:
+        some, intercept = part.split(fit.params)
         coef = np.zeros((self.risk.n_outputs, self.risk.n_columns))
-        coef[:, self.columns] = some
-        objective = fit.point.value + fit.penalty.value(some)
-        return Solution(coef, intercept, objective, fit.proof.gap, fit.n_iter, ProximalNewton.name)
-
-
-def _weighted_slopes(part: Scored, share: float) -> list[Array]:
-    return [part.shard.terms.gradient(share * part.slopes)]
+        coef[:, columns] = some
+        return Solution(coef, intercept, fit.objective, fit.gap, fit.n_iter, ProximalNewton.name)

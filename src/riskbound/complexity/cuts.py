@@ -42,7 +42,7 @@ def _extreme_runs(weights: Any, order: Any, ends_tie: Any, bounded: bool) -> tup
     largest, smallest = np.zeros(draws), np.zeros(draws)
     for position in range(len(order)):
         coming = order[min(position + LOOK_AHEAD, len(order) - 1)]
-        prefetch(weights, coming * draws)  # type: ignore[call-arg]
+        prefetch(weights, coming * draws)
         row = weights[order[position]]
         floor = 0.0 if ends_tie[position] else -np.inf
         for draw in range(draws):

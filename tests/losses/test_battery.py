@@ -49,28 +49,33 @@ def test_every_named_loss_is_in_the_battery():
     assert {*CLASSIFICATION.values(), *REGRESSION.values()} == {type(loss) for loss in ALL}
 
 
-@pytest.mark.parametrize(("loss", "formula"), SCALAR, ids=repr)
+def loss_id(value):
+    """A function's repr holds its address, which differs between test workers."""
+    return repr(value) if isinstance(value, losses.Loss) else "formula"
+
+
+@pytest.mark.parametrize(("loss", "formula"), SCALAR, ids=loss_id)
 def test_value_and_derivatives(loss, formula):
     np.testing.assert_allclose(loss.value(T), formula(T), atol=1e-14)
     np.testing.assert_allclose(loss.derivative(T), slope_of(formula, T), rtol=1e-6, atol=1e-8)
     np.testing.assert_allclose(loss.curvature(T), slope_of(loss.derivative, T), rtol=1e-5, atol=1e-7)
 
 
-@pytest.mark.parametrize(("loss", "formula"), SCALAR, ids=repr)
+@pytest.mark.parametrize(("loss", "formula"), SCALAR, ids=loss_id)
 def test_declared_shape_agrees_with_the_values(loss, formula):
     judged = losses.MarginLoss.from_function(formula)
     assert judged.convex == loss.convex
     assert judged.smooth == loss.smooth or loss == losses.Power(1.2)  # too sharp to tell from a kink
 
 
-@pytest.mark.parametrize("loss", SCALAR_LOSSES, ids=repr)
+@pytest.mark.parametrize("loss", SCALAR_LOSSES, ids=loss_id)
 def test_extreme_arguments_give_no_nan(loss):
     t = np.array([-1e30, -800.0, 0.0, 800.0, 1e30])
     assert (loss.value(t) >= 0).all()
     assert np.isfinite([loss.derivative(t), loss.curvature(t)]).all()
 
 
-@pytest.mark.parametrize("loss", CONVEX, ids=repr)
+@pytest.mark.parametrize("loss", CONVEX, ids=loss_id)
 def test_conjugate_is_the_supremum(loss):
     slopes = np.concatenate([loss.derivative(T), 0.37 * loss.derivative(T)])
     grid = np.concatenate([np.linspace(-12, 12, 48_001), T])
@@ -78,12 +83,12 @@ def test_conjugate_is_the_supremum(loss):
     np.testing.assert_allclose(loss.conjugate(slopes), supremum, atol=2e-5)
 
 
-@pytest.mark.parametrize("loss", [loss for loss in CONVEX if loss.lipschitz() < math.inf], ids=repr)
+@pytest.mark.parametrize("loss", [loss for loss in CONVEX if loss.lipschitz() < math.inf], ids=loss_id)
 def test_conjugate_is_infinite_past_the_steepest_slope(loss):
     assert np.isinf(loss.conjugate(np.array([-1.001, 1.001]) * loss.lipschitz())).all()
 
 
-@pytest.mark.parametrize("loss", CONVEX, ids=repr)
+@pytest.mark.parametrize("loss", CONVEX, ids=loss_id)
 def test_envelope_is_the_augmented_lagrangian(loss):
     t, width = T[::6], 0.3
     anchor = loss.derivative(t[::-1]) / 2
@@ -101,7 +106,7 @@ def test_envelope_is_the_augmented_lagrangian(loss):
 
 
 @pytest.mark.parametrize("radius", [0.3, 1.0, 5.0, math.inf])
-@pytest.mark.parametrize("loss", SCALAR_LOSSES, ids=repr)
+@pytest.mark.parametrize("loss", SCALAR_LOSSES, ids=loss_id)
 def test_lipschitz_constant_and_range_hold(loss, radius):
     grid = np.linspace(-1, 1, 20_001) * min(radius, 60)
     values = loss.value(grid)
@@ -122,7 +127,7 @@ def test_lipschitz_constant_and_range_hold(loss, radius):
         (losses.SquaredHinge(), lambda s: np.clip((1 + s) / 2, 0, 1)),
         (losses.SquaredMargin(), lambda s: np.clip((1 + s) / 2, 0, 1)),
     ],
-    ids=repr,
+    ids=loss_id,
 )
 def test_links(loss, link):
     scores = np.append(T, [-1e4, 1e4])
@@ -130,7 +135,7 @@ def test_links(loss, link):
     np.testing.assert_allclose(loss.probability(scores), link(scores), atol=1e-14)
 
 
-@pytest.mark.parametrize("loss", [losses.Hinge(), losses.Sigmoid(), losses.Perceptron()], ids=repr)
+@pytest.mark.parametrize("loss", [losses.Hinge(), losses.Sigmoid(), losses.Perceptron()], ids=loss_id)
 def test_losses_without_a_link(loss):
     assert not loss.proper
 
@@ -141,7 +146,7 @@ def multiclass_rows(loss):
     return random.normal(size=(9, 4)), random.integers(0, 4, 9), costs
 
 
-@pytest.mark.parametrize(("loss", "formula"), MULTICLASS, ids=repr)
+@pytest.mark.parametrize(("loss", "formula"), MULTICLASS, ids=loss_id)
 def test_multiclass_values(loss, formula):
     scores, labels, costs = multiclass_rows(loss)
     expected = [formula(scores[i], labels[i], None if costs is None else costs[i]) for i in range(9)]
@@ -150,7 +155,7 @@ def test_multiclass_values(loss, formula):
     assert np.allclose(loss.value(scores + 3, labels, costs), expected) == loss.shift_invariant
 
 
-@pytest.mark.parametrize("loss", [loss for loss, _ in MULTICLASS], ids=repr)
+@pytest.mark.parametrize("loss", [loss for loss, _ in MULTICLASS], ids=loss_id)
 def test_multiclass_gradient_and_hessian(loss):
     scores, labels, costs = multiclass_rows(loss)
     scores, terms = scores.T, loss.bind(labels, np.linspace(0, 2 / 9, 9), 4, costs)
@@ -172,7 +177,7 @@ def test_multiclass_gradient_and_hessian(loss):
 @pytest.mark.parametrize(
     "loss",
     [losses.Softmax(), losses.Pairwise(), losses.SumToZero("logistic"), losses.OneVsRest("squared")],
-    ids=repr,
+    ids=loss_id,
 )
 def test_multiclass_links_return_the_true_distribution(loss):
     from scipy.optimize import minimize
@@ -183,7 +188,7 @@ def test_multiclass_links_return_the_true_distribution(loss):
     np.testing.assert_allclose(loss.probabilities(best.x[None])[0], truth, atol=1e-5)
 
 
-@pytest.mark.parametrize("loss", ALL, ids=repr)
+@pytest.mark.parametrize("loss", ALL, ids=loss_id)
 def test_copies_are_equal(loss):
     assert clone(loss) == pickle.loads(pickle.dumps(loss)) == loss_from_state(loss_state(loss)) == loss
 

@@ -53,11 +53,12 @@ def svg(ax):
 @pytest.mark.parametrize("name", PICTURES)
 def test_each_picture_uses_the_given_axes_and_labels_them(name):
     ax, settings = style.detached_axes(), dict(matplotlib.rcParams)
+    open_figures = pyplot.get_fignums()
     assert PICTURES[name](ax=ax) is ax
     assert ax.get_xlabel()
     assert ax.get_ylabel() in svg(ax)
     assert ax.get_legend().get_texts()
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == open_figures
     assert dict(matplotlib.rcParams) == settings
 
 

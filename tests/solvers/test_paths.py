@@ -3,16 +3,18 @@
 import subprocess
 import sys
 from dataclasses import replace
+from fractions import Fraction
+from operator import mul
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import ElasticNet, lars_path
+from sklearn.linear_model import ElasticNet, Ridge, lars_path
 
 from riskbound import losses
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import named_penalty
-from riskbound.solvers import largest_alpha, solve, solve_path
+from riskbound.solvers import largest_alpha, paths, solve, solve_path
 from riskbound.solvers.l1 import models, proximal, pulls
 from tests.solvers.problems import LOSSES, STORAGES, Problem, assert_optimal
 
@@ -167,3 +169,38 @@ rb.ERMRegressor(penalty="l0", radius=3).fit(X, X[:, 0])
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_slopes_that_overflow_do_not_pass_the_check_on_other_columns():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30, 800))
+    y = X[:, 0] + random.normal(size=30)
+    with np.errstate(all="ignore"):
+        solution = next(solve_path(squares_risk(X, y), named_penalty("elasticnet", 1e-320), [10.0]))
+    peer = Ridge(alpha=30 * 10.0).fit(X, y)
+    assert (
+        solution.objective - objective(X, y, peer.coef_, peer.intercept_, 10.0, 0.0) <= solution.gap + 1e-14
+    )
+
+
+def test_candidates_may_be_nearly_all_the_sparse_columns():
+    y = np.r_[np.full(601, 2.0), np.ones(1202)]
+    terms = losses.Squared().bind(y, np.full(len(y), 1 / len(y)))
+    risk = EmpiricalRisk.of(sparse.eye_array(len(y), format="csr"), terms, fit_intercept=False)
+    *_, solution = solve_path(risk, L1, 2 / len(y) * np.array([1.5, 0.1]))
+    np.testing.assert_allclose(solution.coef[0], y - 0.1, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_alphas", [19, 20])
+def test_gaps_allow_for_the_rounding_of_large_targets(n_alphas, monkeypatch):
+    monkeypatch.setattr(paths, "_COMPILED_FROM_ENTRIES", 0)
+    monkeypatch.setattr(paths, "_MOST_COMPRESSED", 0)
+    random = np.random.default_rng(0)
+    x = random.normal(size=64)
+    y = 1e3 * x + random.normal(size=64)
+    xx, xy, yy = (sum(map(mul, map(Fraction, a), map(Fraction, b))) / 64 for a, b in [(x, x), (x, y), (y, y)])
+    risk = EmpiricalRisk.of(x[:, None], losses.Squared().bind(y, np.full(64, 1 / 64)), fit_intercept=False)
+    alphas = np.geomspace(1e-3, 1e-4, n_alphas)
+    for alpha, solution in zip(alphas, solve_path(risk, L1, alphas), strict=True):
+        minimum = yy - (xy - Fraction(alpha) / 2) ** 2 / xx
+        assert Fraction(solution.objective) - minimum <= Fraction(solution.gap)

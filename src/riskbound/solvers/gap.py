@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbound.arrays import Array
-from riskbound.losses.terms import SeparableTerms
+from riskbound.losses.terms import ResidualTerms, SeparableTerms, Terms
 from riskbound.objective import EmpiricalRisk, Shards
 from riskbound.objective.point import Scored
 from riskbound.objective.shards import ignores_matrix
@@ -94,7 +94,7 @@ def prove_each(
     conjugates = np.where(l2 > 0, np.vecdot(excess, excess) / (4 * l2), 0.0)
     slopes = shares[:, None] * slopes
     at_zero = slopes @ (weights * terms.arguments(np.zeros((1, risk.n_rows)))[0])
-    minima = at_zero - terms.loss.conjugate(slopes) @ weights - conjugates
+    minima = at_zero - terms.loss.conjugate(slopes) @ weights - conjugates - _target_rounding(terms, slopes)
     leftover = np.abs(gradient[:, -1] * params[:, -1]) if risk.intercept else 0.0
     gaps = np.maximum(objectives - minima + leftover, 0.0) + _ROUNDING * objectives
     return objectives, np.where(balanced & (gaps >= 0), gaps, np.inf), slopes
@@ -149,4 +149,12 @@ def _rebalanced(part: Scored, correction: Array, rows: slice) -> tuple[Scored, A
 
 @ignores_matrix
 def _minorant(part: Scored, share: float) -> float:
-    return part.shard.terms.smoothed(None).minorant(part.scores, share * part.slopes)
+    terms, slopes = part.shard.terms.smoothed(None), share * part.slopes
+    return terms.minorant(part.scores, slopes) - float(_target_rounding(terms, slopes).sum())
+
+
+def _target_rounding(terms: Terms, slopes: Array) -> Array:
+    """For each row of slopes, the rounding error of residuals that are far smaller than their targets."""
+    if not isinstance(terms, ResidualTerms):
+        return np.zeros(1)
+    return np.abs(slopes) @ np.abs(terms.weights[0] * terms.targets[0]) * (_ROUNDING / 4)

@@ -47,7 +47,7 @@ class Pulls:
         room = np.maximum(self.reached - np.abs(self.gradient).max(axis=0), 0.0) / closing
         room = np.where(wanted, -np.inf, np.where(self.excess > 0, -self.excess, room))
         needed = int(np.count_nonzero(room <= max(self.reached - lowest, 0.0)))
-        size = min(most, needed + used // 10 + _FEWEST_SPARE)
+        size = min(most, len(wanted) - 1, needed + used // 10 + _FEWEST_SPARE)
         order = np.argpartition(room, size)
         return np.sort(order[:size]), max(lowest, self.reached - room[order[size]])
 
@@ -64,6 +64,8 @@ class Pulls:
         def check_block(index: int) -> tuple[Array, Array, Array]:
             pulls = self.blocks[index].correlate(slopes)
             gradient, sizes = strength * pulls[-outputs:], np.abs(pulls, out=pulls)
+            if np.isnan(sizes.max()):  # the slopes overflowed, which proves nothing
+                sizes[:] = np.finfo(float).max
             excess = (sizes.max(axis=0) - 1) * outside[self.runs[index]]
             return gradient, excess, sizes[:, excess > 0].max(axis=1, initial=0.0)
 

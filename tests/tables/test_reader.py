@@ -422,3 +422,18 @@ def test_arguments_written_as_for_pandas(tmp_path):
         read_table(path, types={"zip": str})
     with pytest.raises(ValueError, match=r"no option 'sep'.*separator"):
         read_table(path, sep=";")
+
+
+def test_times_read_as_their_parquet_form_does(table, column):
+    times = [datetime.time(hour, 5, 30 * (hour % 2)) for hour in range(24)]
+    seconds = table(parquet(pl.DataFrame({"v": times})), "t.parquet").read(["v"])["v"].to_list()
+    assert seconds[13] == 13 * 3600 + 330
+    for style in ("%H:%M:%S", "%I:%M:%S %p"):
+        assert column([*(time.strftime(style) for time in times), "n/a"]) == [*map(round, seconds), None]
+    assert column(["8:30", "12:00am"], wanted="number") == [30_600, 0]
+
+
+def test_a_few_times_are_labels_and_a_stray_among_many_is_named(column):
+    assert column(["08:00", "16:00"] * 20) == ["08:00", "16:00"] * 20
+    with pytest.raises(ValueError, match="holds times, but has 'noon' in row 25"):
+        column([*(f"{hour}:15" for hour in range(24)), "noon"])

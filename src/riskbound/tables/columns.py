@@ -14,8 +14,9 @@ from .names import listed, number_key, quoted
 from .options import ColumnType, ReadOptions
 
 _SAMPLE = 256
+_FEW_LABELS = 10
 _TRUTH = "^(?i:true|false)$"
-_VALUE_LIKE = f"{numbers.NUMBER_LIKE}|{dates.DATE_LIKE}|{_TRUTH}"
+_VALUE_LIKE = f"{numbers.NUMBER_LIKE}|{dates.DATE_LIKE}|{dates.TIME_LIKE}|{_TRUTH}"
 _EMPTY: dict[str, pl.DataType] = {"number": pl.Float64(), "date": pl.Datetime("us")}
 MOSTLY_DISTINCT = 0.9
 
@@ -83,6 +84,10 @@ class ColumnParser:
             return cells.cast(pl.Float64) if wanted else None
         if wanted == "date" or (wanted is None and _share(sample_of(cells), dates.DATE_LIKE) >= 0.5):
             values, what = self._dates(cells), "dates"
+        elif _share(sample_of(cells), dates.TIME_LIKE) >= 0.5:
+            if wanted is None and cells.n_unique() <= _FEW_LABELS:
+                return self._categories(written)
+            values, what = self._seconds(cells), "times"
         elif _all_match(cells, _TRUTH):
             return cells.str.to_lowercase() == "true"
         elif (plain := self._plain_numbers(cells, wanted)) is not None:
@@ -140,7 +145,9 @@ class ColumnParser:
 
     def _numbers(self, cells: pl.Series, wanted: ColumnType | None) -> pl.Series:
         # A few values with a unit, such as "36 months", are labels.
-        cells, unit = numbers.undress(cells, units=wanted is not None or sample_of(cells).n_unique() > 10)
+        cells, unit = numbers.undress(
+            cells, units=wanted is not None or sample_of(cells).n_unique() > _FEW_LABELS
+        )
         if unit:
             self.notes.append(f"In column {quoted(cells.name)}, read the numbers without {quoted(unit)}.")
         if self.options.decimal and not self.typed_source:
@@ -181,6 +188,13 @@ class ColumnParser:
                 )
             moments = max(moments, other, key=pl.Series.count)
         return dates.days_if_whole(moments)
+
+    def _seconds(self, cells: pl.Series) -> pl.Series:
+        values = numbers.narrowest(dates.written_seconds(cells))
+        first = values.is_not_null().arg_true()[0]
+        example = f"{quoted(cells[first])} is {values[first]}"
+        self.notes.append(f"In column {quoted(cells.name)}, read times as seconds: {example}.")
+        return values
 
     def _all_read(self, cells: pl.Series, values: pl.Series, what: str, wanted: ColumnType | None) -> bool:
         """Whether every cell gave a value. If not, a few cells are at fault, or the column holds labels."""

@@ -10,6 +10,7 @@ _DAY = (
     r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
 DATE_LIKE = rf"^({_DAY})([T ]\d\d?:\d\d.{{0,24}})?$"
+TIME_LIKE = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?$"
 
 # Two-digit years come first, since %Y would read 24 as the year 24.
 _CLEAR_DAYS = (
@@ -49,6 +50,16 @@ def written_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
         else:
             left = left.set((left == example[0]).fill_null(False), None)
     return moments
+
+
+def written_seconds(cells: pl.Series) -> pl.Series:
+    """Times of day, or durations in hours and minutes, as seconds. Null for anything else."""
+    *parts, half = cells.str.extract_groups(TIME_LIKE).struct.unnest().get_columns()
+    hours, minutes, seconds = (part.cast(pl.Float64) for part in parts)
+    on_the_dial = (hours % 12 + 12 * (half.str.to_lowercase() == "p").cast(pl.Float64)).zip_with(
+        hours <= 12, hours
+    )
+    return (3600 * on_the_dial.fill_null(hours) + 60 * minutes + seconds.fill_null(0)).alias(cells.name)
 
 
 def _parse(cells: pl.Series, format: str) -> pl.Series:

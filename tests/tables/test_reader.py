@@ -437,3 +437,10 @@ def test_a_few_times_are_labels_and_a_stray_among_many_is_named(column):
     assert column(["08:00", "16:00"] * 20) == ["08:00", "16:00"] * 20
     with pytest.raises(ValueError, match="holds times, but has 'noon' in row 25"):
         column([*(f"{hour}:15" for hour in range(24)), "noon"])
+
+
+@pytest.mark.parametrize("rule", ["-,-", "-,", "----, ---"])
+def test_a_row_of_dashes_below_the_header_is_no_data(table, rule):
+    opened = table(f"a,b\n{rule}\n1,x\n-,-\n2,y\n")
+    assert opened.read(["a"])["a"].to_list() == [1, None, 2]
+    assert "Skipped the row of dashes below the header." in opened.notes

@@ -17,6 +17,7 @@ _MOST_WIDE_TITLES = 15
 _COLUMNS_EXAMINED = 200
 _GROUPING_COLUMNS = 2
 _NUMERAL = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,:/\s-]*([eE][-+]?\d+)?[%)]?")
+_RULE = re.compile(r"\s*[-–—=][-–—=\s]*")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?")
 _AVERAGE = re.compile(r"(average|mean|overall):?")
 
@@ -111,6 +112,9 @@ def shape_table(
             )
         names = [name or "" for name in grid.row(0)]
         keep[0] = False
+        if grid.width > 1 and grid.height > 1 and _RULE.fullmatch("".join(filter(None, grid.row(1)))):
+            keep[1] = False
+            notes.append("Skipped the row of dashes below the header.")
         repeats = [] if options.header or grid.width == 1 else _header_repeats(grid)
         if repeats:
             keep[repeats] = False

@@ -192,3 +192,13 @@ def test_kernels_compile_where_no_cache_can_be_written(monkeypatch, tmp_path):
     double = kernel(names["double"])
     assert double(21) == 42
     assert double.stats.cache_path is None
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_hard_margin_is_not_lost_to_single_precision(intercept, monkeypatch):
+    monkeypatch.setattr(engines, "_primal_engine", lambda *_: pytest.fail("dual descent gave up"))
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(900, 2000)), random.random(900) < 0.4
+    model = ERMClassifier("hinge", alpha=1e-5, fit_intercept=intercept).fit(X, y)
+    assert model.engine_ == DUAL
+    assert model.gap_ <= 1e-4 * model.objective_

@@ -56,8 +56,11 @@ class DenseDesign(Design):
         sample = self._sketch()
         offsets = np.zeros(self.n_columns)
         if len(sample):
-            first = sample[0]
-            far = np.abs(first) * len(sample) > _OFFSET_LIMIT * np.abs(sample - first).sum(axis=0)
+            first, far = sample[0], np.arange(self.n_columns)
+            # In a wide matrix, a few rows first clear nearly all the columns.
+            for rows in (sample[::8], sample) if self.n_columns > _SKETCH_ROWS else (sample,):
+                spread = np.abs(rows[:, far] - first[far]).sum(axis=0)
+                far = far[np.abs(first[far]) * len(sample) > _OFFSET_LIMIT * spread]
             offsets[far] = first[far]
         return offsets
 

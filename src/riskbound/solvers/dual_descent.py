@@ -37,6 +37,7 @@ _RECALL_FALL, _RECALL_PASSES = 1000.0, 8.0
 # Each slope repeats a share of its last move. That would slow an easy problem, so it sets in gradually.
 _MOMENTUM, _MOMENTUM_SWEEPS = 0.35, 25
 _SINGLE_FROM_TOL = 1e-5
+_SINGLE_ROUNDING = 1e-7  # where all rows can be fitted, it costs the objective this much times the stiffness
 # A long sweep is shared by two threads, unless stiff rows would then need twice the sweeps. The number of
 # cores has no say, so that it has none in the result.
 _SHARED_FROM_ENTRIES, _SHARED_TO_STIFFNESS = 2**20, 5.0
@@ -47,7 +48,8 @@ def dual_descent(
 ) -> Iterator[Step]:
     """Steps of many sweeps each. They end when the goal seems further away than the plan's patience."""
     assert risk.whole is not None
-    matrix = _FlatMatrix.of(risk.whole.design, single=plan.stiffness > 1 and goal.tol >= _SINGLE_FROM_TOL)
+    single = goal.tol >= _SINGLE_FROM_TOL and 1 < plan.stiffness <= goal.tol / _SINGLE_ROUNDING
+    matrix = _FlatMatrix.of(risk.whole.design, single)
     if not np.isfinite(matrix.square_norms).all():
         return  # the next engine copes, or names the fault
     problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan)

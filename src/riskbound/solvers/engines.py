@@ -17,6 +17,8 @@ from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.records import Goal, Step
 from riskbound.solvers.row_space import in_row_space, suits_row_space
 
+_DUAL_FROM_ROWS = 250  # with a kink, so many rows are slow even in their span, which then stands in reserve
+
 
 def choose_engine(
     risk: EmpiricalRisk, penalty: NormPenalty, start: Array | None, goal: Goal, allowed: Array | None = None
@@ -25,18 +27,20 @@ def choose_engine(
 
     With no penalty, ``allowed`` may mark the only parameters that can leave zero.
     """
+    spanned: Iterator[Step] = iter(())
     if suits_row_space(risk, penalty) and (start is None or not risk.loss.smooth):
-        steps = in_row_space(
+        spanned = in_row_space(
             risk, penalty, goal, lambda reduced: choose_engine(reduced, penalty, None, goal)[1]
         )
-        return "span of the rows", _then_primal(steps, risk, penalty, start, goal)
+        if risk.n_rows < _DUAL_FROM_ROWS or dual_plan(risk, penalty) is None:
+            return "span of the rows", _then_primal(spanned, risk, penalty, start, goal)
     if allowed is None and suits_interior_point(risk):
         return "interior point", _then_primal(interior_point(risk, penalty, goal), risk, penalty, start, goal)
     plan = dual_plan(risk, penalty)
     if plan is not None:
         from riskbound.solvers.dual_descent import dual_descent
 
-        steps = dual_descent(risk, penalty, start, goal, plan)
+        steps = chain(dual_descent(risk, penalty, start, goal, plan), spanned)
         return "dual coordinate descent", _then_primal(steps, risk, penalty, start, goal)
     return _primal_engine(risk, penalty, start, goal, allowed)
 

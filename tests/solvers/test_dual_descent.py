@@ -23,7 +23,7 @@ from tests.solvers.problems import (
 L2 = named_penalty("l2")
 DUAL = "dual coordinate descent"
 LOSSES = [*MARGIN, "squared", "absolute", "huber", "sharp_huber", "quantile"]
-LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge"]
+LOSSES += ["one_vs_rest_logistic", "one_vs_rest_hinge", "pairwise_hinge", "pairwise_exponential"]
 
 
 def force(monkeypatch, patience):
@@ -70,7 +70,7 @@ def test_strong_penalty_leaves_the_intercept_free(loss):
 
 @pytest.mark.usefixtures("dual_only")
 @pytest.mark.parametrize("earlier_alpha", [1e-3, 0.021, 5.0])
-@pytest.mark.parametrize("loss", ["logistic", "hinge", "squared", "one_vs_rest_hinge"])
+@pytest.mark.parametrize("loss", ["logistic", "hinge", "squared", "one_vs_rest_hinge", "pairwise_hinge"])
 def test_warm_start_reaches_the_same_optimum(loss, earlier_alpha):
     problem = Problem(loss, weighted=True)
     earlier = solve(problem.risk(), L2, earlier_alpha)

@@ -16,6 +16,7 @@ import numpy as np
 from riskbound.arrays import Array
 from riskbound.compiled import compiled_formula
 from riskbound.designs import Design, SparseDesign
+from riskbound.losses.multiclass_terms import PairwiseTerms
 from riskbound.losses.piecewise import PiecewiseQuadratic
 from riskbound.objective import EmpiricalRisk, Point
 from riskbound.objective.point import point_with_slopes
@@ -53,11 +54,13 @@ def dual_descent(
     if not np.isfinite(matrix.square_norms).all():
         return  # the next engine copes, or names the fault
     problem = _Problem(risk, matrix, 1 / (2 * penalty.l2), goal, plan)
-    descents = [_Descent(problem, output) for output in range(risk.n_outputs)]
+    size = risk.n_outputs if isinstance(risk.whole.terms, PairwiseTerms) else 1
+    descents = [_Descent(problem, slice(first, first + size)) for first in range(0, risk.n_outputs, size)]
     if start is not None:
         point = risk.at(start)
-        for descent, *own in zip(descents, start, point.slopes(), point.gradient, strict=True):
-            descent.resume_from(*own)
+        slopes = point.slopes()
+        for descent in descents:
+            descent.resume_from(start, slopes, point.gradient)
 
     review, reviewed_gap = plan.patience / _REVIEWS, math.inf
     while descents[0].strictness > _STRICTEST:
@@ -123,39 +126,49 @@ class _Problem:
 
 
 class _Descent:
-    """The slopes and parameters of one output.
+    """The slopes and parameters of some ``outputs``: one, or all if the loss ties them in pairs.
 
     Attributes
     ----------
+    rows : array
+        A record for each output and row of the data.
     params : array
-        The coefficients, then the intercept as the next sweep will see it.
-    intercept : float
-        The intercept at the end of the last sweep.
+        For each output, the coefficients and then the intercept as the next sweep will see it.
+    intercept : array
+        Each output's intercept at the end of the last sweep.
     passes : float
         The work done, in passes over all the rows.
     ready : bool
         Whether the gap seems small enough to be worth proving.
     """
 
-    def __init__(self, problem: _Problem, output: int) -> None:
+    def __init__(self, problem: _Problem, outputs: slice) -> None:
         risk, matrix = problem.risk, problem.matrix
         assert risk.whole is not None
         terms: Any = risk.whole.terms
-        weights = terms.weights[0]
-        own = type(terms)(terms.loss, terms.targets[output], weights)
-        self.problem, self.facts, self.random = problem, _loss_facts(terms.loss), risk.whole.random()
+        targets = terms.targets[outputs]
+        weights = np.broadcast_to(terms.weights, terms.targets.shape)[outputs]
+        self.problem, self.outputs = problem, outputs
+        self.facts, self.random = _loss_facts(terms.loss), risk.whole.random()
 
         # The constant column is too short to slow the rows, yet long enough to move the intercept freely.
         self.bias = risk.intercept * max(
-            weights @ matrix.square_norms / 20, 30 * problem.plan.width / problem.scale
+            weights.mean(axis=0) @ matrix.square_norms / 20, 30 * problem.plan.width / problem.scale
         )
-        self.intercept = float(risk.origin()[output, -1])
-        self.params = np.append(np.zeros(risk.n_columns), self.intercept)
+        self.intercept = np.zeros(len(targets))
+        self.params = np.zeros((len(targets), risk.n_columns + 1))
 
-        self.rows = rows = np.zeros(risk.n_rows, dual_kernels.ROW)
+        rows = np.zeros(targets.shape, dual_kernels.ROW)
         rows["start"], rows["stop"], rows["weight"] = matrix.bounds[:-1], matrix.bounds[1:], weights
-        rows["shift"], rows["sign"] = own.arguments(np.zeros(1)), own.forward(np.ones(1))
         rows["reach"] = np.maximum(problem.scale * weights * (matrix.square_norms + self.bias), 1e-300)
+        self.rows, self.pairs = rows.reshape(-1), None
+        if isinstance(terms, PairwiseTerms):
+            rows["sign"], rows["reach"] = 1.0, 2 * rows["reach"]
+            classes = np.broadcast_arrays(targets.argmax(axis=0), np.arange(len(targets))[:, None])
+            self.pairs = np.stack(classes, axis=-1).reshape(-1, 2).astype(np.uint32)
+        else:
+            own = type(terms)(terms.loss, targets, weights)
+            rows["shift"], rows["sign"] = own.arguments(np.zeros(1)), own.forward(np.ones(1))
         self.everyone = np.flatnonzero(weights)
         self.active = self.everyone.copy()
 
@@ -164,16 +177,17 @@ class _Descent:
 
     def resume_from(self, params: Array, slopes: Array, gradient: Array) -> None:
         """Start from the slopes of an earlier fit, unless they are worse than none."""
-        risk, scale = self.problem.risk, self.problem.scale
-        self.rows["slope"], self.params[:-1] = slopes, -scale * gradient[: risk.n_columns]
+        risk, scale, gradient = self.problem.risk, self.problem.scale, gradient[self.outputs]
+        self.rows["slope"], self.params[:, :-1] = slopes[self.outputs].ravel(), -scale * risk.coef(gradient)
         if not self._dual_value() > 0:
-            self.rows["slope"] = self.params[:-1] = 0.0
+            self.rows["slope"] = self.params[:, :-1] = 0.0
         elif risk.intercept:
-            self.intercept, self.params[-1] = params[-1], params[-1] - scale * self.bias * gradient[-1]
+            self.intercept = params[self.outputs, -1].copy()
+            self.params[:, -1] = self.intercept - scale * self.bias * gradient[:, -1]
 
     def work(self, passes: float) -> None:
         """Sweep until ready, or until that many passes are done, but only for a short while."""
-        passes = min(passes, self.passes + _CALL_ENTRIES / len(self.problem.matrix.values))
+        passes = min(passes, self.passes + _CALL_ENTRIES / len(self.problem.matrix.values) / len(self.params))
         while not self.ready and self.passes < passes:
             full = len(self.active) == len(self.everyone)
             previous, self.gap = self.gap, self._sweep()
@@ -193,7 +207,8 @@ class _Descent:
         """Visit each active row, set aside those at rest, and return the sum of the gaps met."""
         risk, active = self.problem.risk, self.active
         entries = len(active) * risk.n_entries // risk.n_rows
-        self.sweeps, self.passes = self.sweeps + 1, self.passes + (entries + _SWEEP_OVERHEAD) / risk.n_entries
+        self.sweeps += 1
+        self.passes += (entries + _SWEEP_OVERHEAD) / (risk.n_entries * len(self.params))
         long = entries >= max(_SHARED_FROM_ENTRIES, 10 * risk.n_columns)
         crowd = (
             2 if long and risk.n_outputs == 1 and self.problem.plan.stiffness <= _SHARED_TO_STIFFNESS else 1
@@ -208,7 +223,10 @@ class _Descent:
         kept, gaps, distances = zip(*visits, strict=True)
         self.active = np.concatenate([run[:size] for run, size in zip(runs, kept, strict=True)])
         self.clearance = _CLEARANCE * max(distances)
-        self.intercept, self.params[-1] = self.params[-1], 2 * self.params[-1] - self.intercept
+        self.intercept, self.params[:, -1] = (
+            self.params[:, -1].copy(),
+            2 * self.params[:, -1] - self.intercept,
+        )
         return sum(gaps)
 
     def _visit(self, runs: list[Array]) -> list[tuple[int, float, float]]:
@@ -216,7 +234,7 @@ class _Descent:
         matrix, crowd = self.problem.matrix, len(runs)
         momentum = _MOMENTUM * min(self.sweeps / _MOMENTUM_SWEEPS, 1.0) ** 2
         settings = (self.problem.scale, self.bias, self.clearance, momentum, crowd)
-        sweep = partial(dual_kernels.sweep, matrix.values, matrix.columns, self.rows, self.facts)
+        sweep = partial(dual_kernels.sweep, matrix.values, matrix.columns, self.rows, self.pairs, self.facts)
         copies = [self.params] + [self.params.copy() for _ in runs[1:]]
         visits = parallel_map(lambda k: sweep(runs[k], copies[k], *settings), range(crowd))
         if crowd > 1:
@@ -230,12 +248,8 @@ class _Descent:
         """
         if not (self.bias and 0 < -self.facts["low"][0] < math.inf):
             return 0.0
-        return (
-            2
-            * self.problem.plan.width
-            * abs(self.params[-1] - self.intercept)
-            / (self.problem.scale * self.bias)
-        )
+        drift = float(np.abs(self.params[:, -1] - self.intercept).sum())
+        return 2 * self.problem.plan.width * drift / (self.problem.scale * self.bias)
 
     def _small_enough(self, gap: float) -> bool:
         # A failed proof costs full passes, so a margin is worth some sweeps over few rows.
@@ -246,9 +260,9 @@ class _Descent:
 
     def _dual_value(self) -> float:
         loss: Any = self.problem.risk.loss
-        slopes, coef = self.rows["slope"].copy(), self.params[:-1]
+        slopes, coef = self.rows["slope"].copy(), self.params[:, :-1]
         lines = slopes * self.rows["shift"] - loss.conjugate(slopes)
-        return float(self.rows["weight"] @ lines - coef @ coef / (2 * self.problem.scale))
+        return float(self.rows["weight"] @ lines - np.vdot(coef, coef) / (2 * self.problem.scale))
 
 
 def _loss_facts(loss: Any) -> Array:
@@ -260,5 +274,6 @@ def _loss_facts(loss: Any) -> Array:
 
 def _point(risk: EmpiricalRisk, descents: list[_Descent]) -> Point:
     """The descents' parameters with their own slopes, which prove a smaller gap than the loss's would."""
-    params = np.array([np.append(each.params[:-1], each.intercept)[: risk.width] for each in descents])
-    return point_with_slopes(risk, params, np.array([each.rows["slope"] for each in descents]))
+    params = np.vstack([np.column_stack([each.params[:, :-1], each.intercept]) for each in descents])
+    slopes = np.concatenate([each.rows["slope"] for each in descents]).reshape(-1, risk.n_rows)
+    return point_with_slopes(risk, params[:, : risk.width], slopes)

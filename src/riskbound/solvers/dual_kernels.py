@@ -62,9 +62,10 @@ def sweep(
     values: Array,
     columns: Any,
     rows: Array,
+    pairs: Any,
     losses: Array,
     order: Array,
-    params: Array,
+    table: Array,
     scale: float,
     bias: float,
     clearance: float,
@@ -78,9 +79,13 @@ def sweep(
     ``crowd`` of sweeps run side by side, each acts as if the others made the same change as it does, so that
     the mean of their parameters is right and no worse than before.
 
+    The parameters are the first line of ``table``. With ``pairs``, a row's score is instead that of one line
+    less that of another, and it moves them both.
+
     Returns the number kept, the sum of the gaps met, and the mean distance of the rows that moved.
     """
-    loss, intercept, last = losses[0], params[-1], len(order) - 1
+    loss, last = losses[0], len(order) - 1
+    params = rival = table[0]
     kept, gap, unrest, moved = 0, 0.0, 0.0, 0
     for position in range(len(order)):
         if len(values) > _CACHED_ENTRIES:
@@ -91,9 +96,11 @@ def sweep(
                 _prefetch_entries(columns, coming.start, coming.stop)
 
         row = rows[order[position]]
-        start, stop, score = row.start, row.stop, intercept
-        for entry in range(start, stop):
-            score += values[entry] * params[entry - start if columns is None else columns[entry]]
+        if pairs is not None:
+            params, rival = table[pairs[order[position], 0]], table[pairs[order[position], 1]]
+        score = _score(values, columns, row, params)
+        if pairs is not None:
+            score -= _score(values, columns, row, rival)
         argument = row.shift + row.sign * score
         reach, push = crowd * row.reach, momentum * row.velocity
         if loss.derivative:
@@ -108,12 +115,27 @@ def sweep(
             kept += 1
         if row.velocity:
             step = -crowd * scale * row.weight * row.sign * row.velocity
-            row.slope, intercept = slope, intercept + step * bias
-            unrest, moved = unrest + distance, moved + 1
-            for entry in range(start, stop):
-                params[entry - start if columns is None else columns[entry]] += step * values[entry]
-    params[-1] = intercept
+            row.slope, unrest, moved = slope, unrest + distance, moved + 1
+            _add_row(values, columns, row, step, bias, params)
+            if pairs is not None:
+                _add_row(values, columns, row, -step, bias, rival)
     return kept, gap, unrest / max(moved, 1)
+
+
+@helper
+def _score(values: Array, columns: Any, row: Any, params: Array) -> float:
+    start, score = row.start, params[-1]
+    for entry in range(start, row.stop):
+        score += values[entry] * params[entry - start if columns is None else columns[entry]]
+    return score
+
+
+@helper
+def _add_row(values: Array, columns: Any, row: Any, step: float, bias: float, params: Array) -> None:
+    start = row.start
+    for entry in range(start, row.stop):
+        params[entry - start if columns is None else columns[entry]] += step * values[entry]
+    params[-1] += step * bias
 
 
 @helper

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbound.losses import Exponential, Logistic
+from riskbound.losses.multiclass_terms import PairwiseTerms
 from riskbound.losses.piecewise import PiecewiseQuadratic
 from riskbound.losses.terms import MarginTerms, ResidualTerms
 from riskbound.objective import EmpiricalRisk
 from riskbound.penalties import NormPenalty
+from riskbound.solvers.quadratic import is_quadratic
 
 # The smooth losses that the kernel can compile: they have no parameters, and |φ‴| ≤ φ″.
 COMPILABLE = (Logistic, Exponential)
@@ -42,14 +44,18 @@ class DualPlan:
 def dual_plan(risk: EmpiricalRisk, penalty: NormPenalty) -> DualPlan | None:
     """A plan if dual coordinate descent is likely to be the fastest engine, or else None."""
     wide, kinked = risk.n_columns >= _WIDE, not risk.loss.smooth
+    # Where every row can be fitted, Newton's method is slow to learn which rows lie past a corner.
+    cornered = (
+        risk.loss.corner_width < math.inf and not is_quadratic(risk.loss) and risk.n_rows <= risk.n_columns
+    )
     if not (
         risk.n_entries >= (_WORTH_NUMBA_IF_WIDE if wide else _WORTH_NUMBA)
-        and (kinked or (risk.sparse and wide))
+        and (kinked or (wide and (risk.sparse or cornered)))
         and penalty.l2
         and not penalty.l1
         and (isinstance(risk.loss, PiecewiseQuadratic) or type(risk.loss) in COMPILABLE)
         and risk.whole is not None
-        and isinstance(risk.whole.terms, MarginTerms | ResidualTerms)
+        and isinstance(risk.whole.terms, MarginTerms | ResidualTerms | PairwiseTerms)
     ):
         return None
     width, square_norm, spread = _typical_row(risk)
@@ -58,8 +64,9 @@ def dual_plan(risk: EmpiricalRisk, penalty: NormPenalty) -> DualPlan | None:
         return None  # a few large columns, as in unscaled numbers beside text, make all rows nearly parallel
     # Stiffness does little harm where rows are few enough to be nearly independent. At a kink, only the rows
     # that sit on it count, and they are fewer than the columns.
-    if kinked and (stiffness <= risk.n_columns / 15 or risk.n_rows <= 2 * risk.n_columns):
-        return DualPlan(width, stiffness, patience=max(300, min(risk.n_columns / 2, 3000)))
+    size = risk.n_columns * (risk.n_outputs if wide else 1)  # Newton's method takes all outputs at once
+    if kinked and (stiffness <= size / 15 or risk.n_rows <= 2 * size):
+        return DualPlan(width, stiffness, patience=max(300, min(size / 2, 3000)))
     if not kinked and (stiffness <= 1 or risk.n_rows <= 4 * risk.n_columns):
         return DualPlan(width, stiffness, patience=100)
     return None

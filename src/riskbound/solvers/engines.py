@@ -17,7 +17,7 @@ from riskbound.solvers.newton import newton, sampled_start
 from riskbound.solvers.records import Goal, Step
 from riskbound.solvers.row_space import in_row_space, suits_row_space
 
-_DUAL_FROM_ROWS = 250  # with a kink, so many rows are slow even in their span, which then stands in reserve
+_DUAL_FROM_ROWS = 250  # with a corner, so many rows are slow even in their span, which then stands in reserve
 
 
 def choose_engine(

@@ -125,3 +125,14 @@ def test_a_fit_needs_about_one_more_copy_of_the_matrix_at_most(loss, offset):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak <= (1.35 if offset else 1.0) * X.nbytes  # a centred copy, and blocks of rows
+
+
+def test_a_softmax_fit_needs_less_than_one_more_copy_of_the_matrix():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200_000, 50))
+    y = np.argmax(X[:, :5] + rng.gumbel(size=(len(X), 5)), axis=1)
+    tracemalloc.start()
+    solve(EmpiricalRisk.of(X, losses.Softmax().bind(y, np.full(len(y), 1 / len(y)), 5, None)), L2, ALPHA)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak <= X.nbytes

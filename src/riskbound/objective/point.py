@@ -1,6 +1,7 @@
 """The empirical risk at one value of the parameters. Scores and slopes stay with their shards."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.arrays import Array
+from riskbound.losses.terms import Terms
 from riskbound.objective.shards import LocalShards, Shard, Shards, ignores_matrix
 
 if TYPE_CHECKING:
@@ -24,6 +26,14 @@ class Scored:
     scores: Array
     slopes: Array
     previous: Array
+
+    def runs(self) -> Iterator[tuple[slice, Terms]]:
+        """Runs of rows with their terms, short enough that a loss's temporary arrays stay in the cache."""
+        n_outputs, n_rows = self.scores.shape
+        size = max(_CACHED_SCORES // n_outputs, 256)
+        for start in range(0, n_rows, size):
+            rows = slice(start, start + size) if size < n_rows else slice(None)
+            yield rows, self.shard.terms.take(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +105,8 @@ def _finite(value: float, gradient: Array) -> bool:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _score(shard: Shard, params: Array, previous: Array | None = None) -> tuple[Scored, tuple[float, Array]]:
-    scores, slopes = np.empty((2, *shard.terms.targets.shape))
+    # Two arrays, so that the next point can keep the scores alone.
+    scores, slopes = np.empty(shard.terms.targets.shape), np.empty(shard.terms.targets.shape)
     value, gradient = 0.0, np.zeros_like(params)
     for rows, block in shard.design.blocks(len(params)):
         terms = shard.terms if block.n_rows == shard.design.n_rows else shard.terms.take(rows)
@@ -126,10 +137,7 @@ def _rescore(part: Scored, params: Array) -> tuple[Scored, tuple[float, Array]]:
 @ignores_matrix
 def _along(part: Scored, share: float) -> tuple[float, float]:
     value = slope = 0.0
-    size = max(_CACHED_SCORES // len(part.scores), 256)
-    for start in range(0, part.scores.shape[1], size):
-        rows = slice(start, start + size)
-        terms = part.shard.terms if size >= part.scores.shape[1] else part.shard.terms.take(rows)
+    for rows, terms in part.runs():
         move = part.scores[:, rows] - part.previous[:, rows]
         losses, slopes = terms.evaluate(part.previous[:, rows] + share * move)
         value += float(losses.sum())

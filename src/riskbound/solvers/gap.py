@@ -149,8 +149,11 @@ def _rebalanced(part: Scored, correction: Array, rows: slice) -> tuple[Scored, A
 
 @ignores_matrix
 def _minorant(part: Scored, share: float) -> float:
-    terms, slopes = part.shard.terms.smoothed(None), share * part.slopes
-    return terms.minorant(part.scores, slopes) - float(_target_rounding(terms, slopes).sum())
+    total = 0.0
+    for rows, rounded in part.runs():
+        terms, slopes = rounded.smoothed(None), share * part.slopes[:, rows]
+        total += terms.minorant(part.scores[:, rows], slopes) - float(_target_rounding(terms, slopes).sum())
+    return total
 
 
 def _target_rounding(terms: Terms, slopes: Array) -> Array:

@@ -166,6 +166,17 @@ def test_an_adaptive_kernel_ignores_useless_columns():
     assert 1 - adaptive.score(X[600:], y[600:]) < 0.6 * (1 - plain.score(X[600:], y[600:]))
 
 
+def test_without_its_pilot_an_adaptive_kernel_holds_kernel_ridge_regression():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 4))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=150)
+    model = ERMRegressor(space=AdaptiveKernel("rbf", pilot=False), alpha=0.3 / 150).fit(X, y)
+    gram = np.exp(-cdist(X, X, "sqeuclidean") / (2 * model.space_.bandwidth_**2))
+    centring = np.eye(150) - 1 / 150
+    dual = np.linalg.solve(centring @ gram @ centring + 0.3 * np.eye(150), y - y.mean())
+    assert model.predict(X) == pytest.approx(centring @ gram @ dual + y.mean(), abs=1e-3)
+
+
 @pytest.mark.parametrize("space", [*CURVED[:6], "trees", "rbf_network", "auto"], ids=str)
 def test_identical_rows_give_the_mean(space):
     model = ERMRegressor(space=space).fit(np.ones((12, 2)), [1, 2, 6] * 4)

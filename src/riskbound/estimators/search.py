@@ -18,6 +18,7 @@ from riskbound.spaces.kernel import FEATURE_CELLS
 _MOST_LANDMARKS, _FEWEST_LANDMARKS, _LANDMARK_GROWTH = 3200, 100, 4
 _CHEAP_LANDMARKS, _KERNEL_FLOPS = 1000, 2e11
 _DEEP_FROM_TREES = 200
+_FEW_ROWS = 1000
 _DOUBT = 0.02  # what noise, or a change of settings, might be worth
 
 Attempt = Callable[[Space], Iterator[Trial]]
@@ -53,9 +54,12 @@ def search(recipe: Recipe, validation: Validation, alpha_is_free: bool) -> tuple
     def attempt(space: Space) -> Iterator[Trial]:
         return trials(replace(recipe, space=space), validation, alpha_is_free)
 
-    stages: dict[str, Stages] = {"linear": iter([(best_of(attempt(Linear())), math.inf)])}
+    n_rows, linear = validation.X.shape[0], best_of(attempt(Linear()))
+    stages: dict[str, Stages] = {
+        "linear": iter([(_favoured(linear) if n_rows <= _FEW_ROWS else linear, math.inf)])
+    }
     if isinstance(recipe.penalty, NormPenalty):  # a count of non-zeros is about the caller's own columns
-        stages["kernel"] = _kernel_stages(attempt, validation.X.shape[0])
+        stages["kernel"] = _kernel_stages(attempt, n_rows)
     if not replace(recipe, space=Trees()).obstacle(validation.targets.loss):
         stages["trees"] = _tree_stages(attempt)
     bests, hopes = _race(stages)
@@ -88,8 +92,15 @@ def _extrapolated(before: float, now: float, steps: float) -> float:
     return min(before, now) * (now / before if now < before else 1.0) ** steps * (1 - _DOUBT)
 
 
+def _favoured(simple: Trial) -> Trial:
+    """On few rows the best of many settings is partly lucky, so a simple model wins a near tie."""
+    return replace(simple, score=replace(simple.score, merit=simple.score.merit * (1 - _DOUBT)))
+
+
 def _kernel_stages(attempt: Attempt, n_rows: int) -> Stages:
     """Ever more landmarks. The two kernels are compared just before the last and costliest step."""
+    if n_rows <= _FEW_ROWS:
+        yield _favoured(best_of(attempt(AdaptiveKernel("rbf", n_rows, pilot=False)))), -math.inf
     affordable = min(_MOST_LANDMARKS, math.isqrt(int(_KERNEL_FLOPS / n_rows)), FEATURE_CELLS // n_rows + 1)
     counts = [min(n_rows, max(n_rows // 2, _CHEAP_LANDMARKS), affordable)]
     while counts[0] >= _FEWEST_LANDMARKS * _LANDMARK_GROWTH:

@@ -26,15 +26,19 @@ class AdaptiveKernel(Kernel):
     ----------
     kernel : {"rbf", "exponential"}
     n_landmarks : int
+    pilot : bool
+        Whether to make the rough fit. Without it the bandwidth is `Kernel`'s and the landmarks are random,
+        which is steadier on few noisy rows.
     """
 
     learned = (*Kernel.learned, "basis")
     reads_targets = True
     bandwidth, degree = None, 1
 
-    def __init__(self, kernel: str = "exponential", n_landmarks: int = 1000) -> None:
+    def __init__(self, kernel: str = "exponential", n_landmarks: int = 1000, pilot: bool = True) -> None:
         self.kernel = kernel
         self.n_landmarks = n_landmarks
+        self.pilot = pilot
 
     def check(self) -> None:
         if self.kernel not in _KERNELS:
@@ -42,21 +46,13 @@ class AdaptiveKernel(Kernel):
         super().check()
 
     def fit_transform(self, X: Matrix, y: Array, weights: Array, seed: int) -> Array:
-        X, kernel, count = X.tocsr() if sparse.issparse(X) else X, str(self.kernel), self._count(X.shape[0])
-        goals = _centred_goals(y, weights)
-        pilot = Kernel(n_landmarks=max(count // _PILOT_SHARE, 2))
-        features = pilot.fit_transform(X, y, weights, seed)
-        coef = _ridge_fits(features, goals, weights, (_PILOT_RIDGE,))
-        pilot.adopt(coef.T.astype(float), np.zeros(goals.shape[1]))
-        misses = np.sum((features @ coef - goals) ** 2, axis=1)
-        rows = landmark_order(weights * (misses + (0.1 * misses.mean() or 1.0)), seed)[:count]
-        landmarks = X if len(rows) == X.shape[0] else X[rows]
+        X, goals = X.tocsr() if sparse.issparse(X) else X, _centred_goals(y, weights)
         sample = X[landmark_order(weights, seed + 1)[:_SLOPE_ROWS]]
-        if sparse.issparse(X):
-            self.bandwidth_ = _bandwidth(kernel, sample, landmarks)
+        if self.pilot:
+            landmarks, self.bandwidth_ = self._piloted(X, goals, weights, sample, seed)
         else:
-            relevance = _relevance(pilot, sample)
-            self.bandwidth_ = _bandwidth(kernel, sample * relevance, landmarks * relevance) / relevance
+            landmarks = self._landmarks(X, weights, seed)
+            self.bandwidth_ = typical_bandwidth(str(self.kernel), sample)
         self.exact_ = False
         features = self._span(X, landmarks, np.float32)
         directions = _orthonormal(_ridge_fits(features, goals, weights, _RIDGES))
@@ -66,6 +62,25 @@ class AdaptiveKernel(Kernel):
     def transform(self, X: Matrix) -> Array:
         values = self._similarity(self.landmarks_)
         return in_blocks(lambda rows: values(rows) @ self.basis_, X, len(self.basis_))
+
+    def _landmarks(self, X: Matrix, chances: Array, seed: int) -> Matrix:
+        rows = landmark_order(chances, seed)[: self._count(X.shape[0])]
+        return X if len(rows) == X.shape[0] else X[rows]
+
+    def _piloted(
+        self, X: Matrix, goals: Array, weights: Array, sample: Matrix, seed: int
+    ) -> tuple[Matrix, float | Array]:
+        """The landmarks and bandwidths that a rough fit suggests."""
+        pilot, kernel = Kernel(n_landmarks=max(self._count(X.shape[0]) // _PILOT_SHARE, 2)), str(self.kernel)
+        features = pilot.fit_transform(X, goals, weights, seed)
+        coef = _ridge_fits(features, goals, weights, (_PILOT_RIDGE,))
+        pilot.adopt(coef.T.astype(float), np.zeros(goals.shape[1]))
+        misses = np.sum((features @ coef - goals) ** 2, axis=1)
+        landmarks = self._landmarks(X, weights * (misses + (0.1 * misses.mean() or 1.0)), seed)
+        if sparse.issparse(X):
+            return landmarks, _bandwidth(kernel, sample, landmarks)
+        relevance = _relevance(pilot, sample)
+        return landmarks, _bandwidth(kernel, sample * relevance, landmarks * relevance) / relevance
 
 
 def _centred_goals(y: Array, weights: Array) -> Array:

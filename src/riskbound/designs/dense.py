@@ -11,7 +11,8 @@ from riskbound.designs.base import Design
 
 _BLOCK_ENTRIES = 2**19
 _ARRAYS_PER_OUTPUT = 12  # a loss's temporary arrays share the cache with the block
-_MIN_BLOCK_ROWS = 256
+# Threads work side by side only on blocks of some length, but past this width such a block leaves the cache.
+_MIN_BLOCK_ROWS, _MIN_WIDE_BLOCK_ROWS, _WIDE = 512, 256, 4096
 _SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS skips the packing that slows thin products
 _SKETCH_ROWS = 128
 # Past this ratio of a column's level to its spread, products lose too many digits unless it is centred.
@@ -88,7 +89,8 @@ class DenseDesign(Design):
         return replace(self, matrix=self.matrix - offsets)
 
     def _runs(self, n_rows: int, width: int = 0) -> list[slice]:
-        size = max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // max(width or self.n_columns, 16))
+        width = max(width or self.n_columns, 16)
+        size = max(_MIN_BLOCK_ROWS if width <= _WIDE else _MIN_WIDE_BLOCK_ROWS, _BLOCK_ENTRIES // width)
         return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
     def _times(self, coef: Array) -> Array:

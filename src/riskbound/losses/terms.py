@@ -41,7 +41,8 @@ class Terms:
 
     def take(self, rows: Rows) -> Self:
         """The terms of some of the rows."""
-        if isinstance(rows, slice) and rows == slice(None):
+        n_rows = self.targets.shape[1]
+        if isinstance(rows, slice) and rows.indices(n_rows) == (0, n_rows, 1):
             return self
         anchor = None if self.anchor is None else of_rows(self.anchor, rows)
         return type(self)(

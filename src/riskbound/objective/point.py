@@ -32,7 +32,7 @@ class Scored:
         n_outputs, n_rows = self.scores.shape
         size = max(_CACHED_SCORES // n_outputs, 256)
         for start in range(0, n_rows, size):
-            rows = slice(start, start + size) if size < n_rows else slice(None)
+            rows = slice(start, start + size)
             yield rows, self.shard.terms.take(rows)
 
 
@@ -109,7 +109,7 @@ def _score(shard: Shard, params: Array, previous: Array | None = None) -> tuple[
     scores, slopes = np.empty(shard.terms.targets.shape), np.empty(shard.terms.targets.shape)
     value, gradient = 0.0, np.zeros_like(params)
     for rows, block in shard.design.blocks(len(params)):
-        terms = shard.terms if block.n_rows == shard.design.n_rows else shard.terms.take(rows)
+        terms = shard.terms.take(rows)
         scores[:, rows] = block_scores = block.scores(params)
         losses, block_slopes = terms.evaluate(block_scores)
         slopes[:, rows] = block_slopes

@@ -234,7 +234,7 @@ def _spiky(shard: Shard) -> int:
 
 def _sketch(shard: Shard) -> tuple[Terms, int]:
     stride = max(1, shard.design.n_rows // _SKETCH_ROWS)
-    return (shard.terms.take(slice(None, None, stride)) if stride > 1 else shard.terms).smoothed(None), stride
+    return shard.terms.take(slice(None, None, stride)).smoothed(None), stride
 
 
 def _rough_median(shard: Shard) -> list[float]:

@@ -61,16 +61,11 @@ class LocalShards:
     parts: Sequence[Any]
 
     def map(self, function: Callable[..., Any], *args: Any) -> "LocalShards":
-        return LocalShards(self._each(function, args))
+        return LocalShards(parallel_map(lambda part: function(part, *args), self.parts))
 
     def sum(self, function: Callable[..., Any], *args: Any) -> Any:
-        return reduce(add, self._each(function, args))
+        return reduce(add, self.map(function, *args).parts)
 
     def map_sum(self, function: Callable[..., tuple[Any, Any]], *args: Any) -> tuple["LocalShards", Any]:
-        parts, summands = zip(*self._each(function, args), strict=True)
+        parts, summands = zip(*self.map(function, *args).parts, strict=True)
         return LocalShards(parts), reduce(add, summands)
-
-    def _each(self, function: Callable[..., Any], args: tuple[Any, ...]) -> list[Any]:
-        if len(self.parts) == 1:
-            return [function(self.parts[0], *args)]
-        return parallel_map(lambda part: function(part, *args), self.parts)

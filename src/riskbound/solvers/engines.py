@@ -28,15 +28,16 @@ def choose_engine(
     With no penalty, ``allowed`` may mark the only parameters that can leave zero.
     """
     spanned: Iterator[Step] = iter(())
-    if suits_row_space(risk, penalty) and (start is None or not risk.loss.smooth):
+    spans = suits_row_space(risk, penalty) and (start is None or not risk.loss.smooth)
+    plan = None if spans and risk.n_rows < _DUAL_FROM_ROWS else dual_plan(risk, penalty)
+    if spans:
         spanned = in_row_space(
             risk, penalty, goal, lambda reduced: choose_engine(reduced, penalty, None, goal)[1]
         )
-        if risk.n_rows < _DUAL_FROM_ROWS or dual_plan(risk, penalty) is None:
+        if plan is None:
             return "span of the rows", _then_primal(spanned, risk, penalty, start, goal)
     if allowed is None and suits_interior_point(risk):
         return "interior point", _then_primal(interior_point(risk, penalty, goal), risk, penalty, start, goal)
-    plan = dual_plan(risk, penalty)
     if plan is not None:
         from riskbound.solvers.dual_descent import dual_descent
 
